@@ -1,0 +1,31 @@
+"""The one exception for bad input, and the checks that raise it."""
+
+import difflib
+import logging
+from collections.abc import Collection
+from numbers import Integral
+
+log = logging.getLogger("linkprob")
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the cause and, where there is one, the way out."""
+
+
+def require_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        close = difflib.get_close_matches(str(value).lower(), choices, n=1)
+        hint = f" (did you mean {close[0]!r}?)" if close else ""
+        raise InputError(f"unknown {what} {value!r}{hint}; choose from {', '.join(choices)}")
+
+
+def require_count(what: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_positive(**values: float | None) -> None:
+    """None passes: it stands for a setting that is left to be chosen."""
+    for what, value in values.items():
+        if value is not None and not value > 0:
+            raise InputError(f"{what} must be above 0, not {value!r}")

@@ -1,0 +1,195 @@
+"""The one graph type that every model, split and reader shares."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from linkprob.compiled import Array, kernel
+from linkprob.errors import InputError
+from linkprob.names import Lookup
+from linkprob.times import Clock
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+MAX_PAIRS = 50_000_000  # in any one list of pairs or matrix of cells
+
+
+def require_room(count: float, what: str, way_out: str, limit: float = MAX_PAIRS) -> None:
+    if count > limit:
+        raise InputError(f"{what} needs {count:,.0f} entries, above the limit of {limit:,.0f}; {way_out}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Nodes and the events that link them.
+
+    An event is a link (two members: source, then target) or a paper (any number of authors, each pair
+    of them linked). Papers are not expanded into pairs, so that one of 3,000 authors stays 3,000 entries.
+    """
+
+    nodes: pd.Index
+    members: Array  # positions in `nodes`; event e has members[offsets[e]:offsets[e + 1]]
+    offsets: Array
+    weight: Array  # per event
+    relation: Array  # per event, positions in `relations`
+    relations: pd.Index
+    unknown: Array  # (cells, 3): relation, source, target; source < target if undirected
+    directed: bool = False
+    time: Array | None = None  # per event, NaN where missing
+    clock: Clock = "number"
+    node_data: pd.DataFrame | None = None  # one row per node
+    labels: pd.Series | None = None  # display names, where nodes are ids
+    notes: tuple[str, ...] = field(default=())  # what was dropped or merged on reading
+
+    def __repr__(self) -> str:
+        kind = "directed" if self.directed else "undirected"
+        timed = ", timed" if self.time is not None else ""
+        return (
+            f"Graph({self.num_nodes:,} nodes, {len(self.weight):,} events, "
+            f"{len(self.relations)} relation(s), {kind}{timed})"
+        )
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def sizes(self) -> Array:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def find_node(self) -> Lookup:
+        return Lookup(self.nodes, "node")
+
+    @cached_property
+    def find_relation(self) -> Lookup:
+        return Lookup(self.relations, "relation")
+
+    def select(self, events: Array) -> Self:
+        """The same nodes with the events of a boolean mask."""
+        return replace(
+            self,
+            members=self.members[np.repeat(events, self.sizes)],
+            offsets=np.append(0, np.cumsum(self.sizes[events])),
+            weight=self.weight[events],
+            relation=self.relation[events],
+            time=None if self.time is None else self.time[events],
+        )
+
+    def without_isolated(self) -> Self:
+        kept = np.zeros(self.num_nodes, bool)
+        kept[self.members] = True
+        position = (np.cumsum(kept) - 1).astype(np.int32)
+        unknown = self.unknown[kept[self.unknown[:, 1:]].all(axis=1)]
+        return replace(
+            self,
+            nodes=self.nodes[kept],
+            members=position[self.members],
+            unknown=np.column_stack([unknown[:, 0], position[unknown[:, 1:]]]),
+            node_data=None if self.node_data is None else self.node_data[kept],
+            labels=None if self.labels is None else self.labels[kept],
+        )
+
+    def event_pairs(self) -> tuple[Array, Array, Array]:
+        """Source, target and event of every pair that an event links."""
+        sizes = self.sizes
+        count = int((sizes * (sizes - 1) // 2).sum())
+        require_room(count, "listing the linked pairs", "leave out the largest papers with --max-authors")
+        return _expand(self.members, self.offsets, count)
+
+    def cell_keys(self, relation: Array, source: Array, target: Array) -> Array:
+        """One integer per cell, the same for both orders of an undirected pair."""
+        if not self.directed:
+            source, target = np.minimum(source, target), np.maximum(source, target)
+        return (relation.astype(np.int64) * self.num_nodes + source) * self.num_nodes + target
+
+    def cells_of(self, keys: Array) -> Array:
+        shape = (len(self.relations), self.num_nodes, self.num_nodes)
+        return np.column_stack(np.unravel_index(keys, shape)).astype(np.int32)
+
+    @cached_property
+    def links(self) -> Array:
+        """The distinct linked cells, sorted, as (links, 3): relation, source, target."""
+        source, target, event = self.event_pairs()
+        return self.cells_of(distinct(self.cell_keys(self.relation[event], source, target)))
+
+    @property
+    def num_cells(self) -> int:
+        """Cells off the diagonal; an undirected pair counts once."""
+        return len(self.relations) * self.num_nodes * (self.num_nodes - 1) // (1 if self.directed else 2)
+
+    def with_cells(self, links: Array, unknown: Array) -> Self:
+        """The same nodes and relations with other links and unknown cells, untimed."""
+        return replace(
+            self,
+            members=links[:, 1:].ravel().astype(np.int32),
+            offsets=np.arange(len(links) + 1) * 2,
+            weight=np.ones(len(links)),
+            relation=links[:, 0].astype(np.int32),
+            unknown=unknown.astype(np.int32),
+            time=None,
+        )
+
+    def named(self, source: Array, target: Array, relation: Array | None = None) -> pd.DataFrame:
+        """Positions as a table of names. It has a relation column if there are several."""
+        table = pd.DataFrame({"source": self.nodes[source], "target": self.nodes[target]})
+        if relation is not None and len(self.relations) > 1:
+            table["relation"] = self.relations[relation]
+        return table
+
+    def to_array(self) -> Array:
+        """(relations, nodes, nodes): 1 for a link, 0 for none, NaN for unknown cells and the diagonal."""
+        shape = (len(self.relations), self.num_nodes, self.num_nodes)
+        require_room(np.prod(shape, dtype=float), "the dense matrix", "use to_frame()")
+        array = np.zeros(shape)
+        for (relation, source, target), value in ((self.links.T, 1), (self.unknown.T, np.nan)):
+            array[relation, source, target] = value
+            if not self.directed:
+                array[relation, target, source] = value
+        array[:, np.arange(self.num_nodes), np.arange(self.num_nodes)] = np.nan
+        return array
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each pair of each event: source, target, [relation], [time], weight."""
+        source, target, event = self.event_pairs()
+        table = self.named(source, target, self.relation[event])
+        if self.time is not None:
+            table["time"] = self.time[event]
+        return table.assign(weight=self.weight[event])
+
+    def to_networkx(self) -> "nx.Graph":
+        """A simple graph with an edge for each pair linked in any relation."""
+        import networkx as nx
+
+        graph = nx.DiGraph() if self.directed else nx.Graph()
+        graph.add_nodes_from(self.nodes)
+        graph.add_edges_from(zip(self.nodes[self.links[:, 1]], self.nodes[self.links[:, 2]]))
+        return graph
+
+
+def distinct(keys: Array) -> Array:
+    """Sorted distinct integers. np.unique hashes, which is several times slower on millions of keys."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=-1) != 0]
+
+
+def contains(sorted_keys: Array, keys: Array) -> Array:
+    if not len(sorted_keys):
+        return np.zeros(len(keys), bool)
+    return sorted_keys[np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)] == keys
+
+
+@kernel
+def _expand(members: Array, offsets: Array, count: int) -> tuple[Array, Array, Array]:
+    source, target, event = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
+    row = 0
+    for e in range(len(offsets) - 1):
+        for first in range(offsets[e], offsets[e + 1]):
+            for second in range(first + 1, offsets[e + 1]):
+                source[row], target[row], event[row] = members[first], members[second], e
+                row += 1
+    return source, target, event

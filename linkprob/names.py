@@ -1,0 +1,102 @@
+"""Node and relation names: their canonical order, and turning named pairs into positions."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from linkprob.columns import find_columns
+from linkprob.compiled import Array
+from linkprob.errors import InputError
+
+Pairs = pd.DataFrame | Array | Iterable[tuple[Hashable, ...]]
+
+
+def index_of(names: Iterable[Hashable]) -> pd.Index:
+    return pd.Index(list(names), tupleize_cols=False, dtype=object).infer_objects()
+
+
+def encode(*columns: pd.Series) -> tuple[pd.Index, list[Array]]:
+    """The distinct names in canonical order, and each column as positions among them.
+
+    The order depends on the names alone, never on the rows. Whole numbers sort by value even when
+    they are text, so a file and a DataFrame of the same graph give the same positions.
+    """
+    filled = [column for column in columns if len(column)] or columns
+    codes, names = pd.factorize(pd.concat(filled, ignore_index=True))
+    names = pd.Index(np.asarray(names), tupleize_cols=False)
+    if pd.api.types.is_integer_dtype(names):
+        order = names.argsort()
+    else:
+        text = names.map(str) if names.inferred_type != "string" else names
+        order = text.argsort()
+        if len(text) and text.str.fullmatch(r"-?[0-9]{1,18}").all():
+            order = order[np.argsort(text[order].astype(np.int64), kind="stable")]
+    position = np.empty(len(order), np.int32)
+    position[order] = np.arange(len(order))
+    return names[order], np.split(position[codes], np.cumsum([len(column) for column in columns])[:-1])
+
+
+class Lookup:
+    """Positions of names."""
+
+    def __init__(self, names: pd.Index, what: str) -> None:
+        self.names, self.what = names, what
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        return dict(zip(self.names.tolist(), range(len(self.names))))
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {str(name): position for name, position in self._positions.items()}
+
+    def __call__(self, names: list[Any]) -> Array:
+        try:
+            return np.fromiter(map(self._positions.__getitem__, names), np.int32, len(names))
+        except KeyError:
+            return np.fromiter(map(self.one, names), np.int32, len(names))
+
+    def one(self, name: Any) -> int:
+        """7 finds "7" and the reverse, and "'=x", as our CSV output spells it, finds "=x"."""
+        if name in self._positions:
+            return self._positions[name]
+        for text in (str(name), str(name).removeprefix("'")):
+            if text in self._by_text:
+                return self._by_text[text]
+        raise InputError(f"unknown {self.what} {name!r}: it is not in the graph")
+
+
+def locate(pairs: Pairs, nodes: Lookup, relations: Lookup | None = None) -> tuple[Array, Array, Array | None]:
+    """Positions of (source, target) or (source, target, relation) rows; the last is None without relations."""
+    flat, width = _flatten(pairs)
+    relation = None
+    if width == 3:
+        relation = relations(flat[2::3]) if relations else None
+        del flat[2::3]
+    ends = nodes(flat)
+    source, target = ends[0::2], ends[1::2]
+    if (source == target).any():
+        name = flat[2 * int(np.argmax(source == target))]
+        raise InputError(f"the pair ({name!r}, {name!r}) names one node twice; self-links are not modelled")
+    return source, target, relation
+
+
+def _flatten(pairs: Pairs) -> tuple[list[Any], int]:
+    if isinstance(pairs, pd.DataFrame):
+        found = find_columns(pairs.columns)
+        if "source" in found and "target" in found:
+            pairs = pairs[[found[role] for role in ("source", "target", "relation") if role in found]]
+        pairs = pairs.to_numpy(dtype=object)
+    if isinstance(pairs, np.ndarray) and pairs.ndim == 2 and pairs.shape[1] in (2, 3):
+        return pairs.ravel().tolist(), pairs.shape[1]
+    rows = pairs if isinstance(pairs, list) else list(pairs)
+    if not rows:
+        return [], 2
+    widths = set(map(len, rows)) if isinstance(rows[0], tuple | list | np.ndarray) else set()
+    if widths not in ({2}, {3}):
+        raise InputError("pairs must be rows of (source, target) or of (source, target, relation)")
+    return list(chain.from_iterable(rows)), widths.pop()

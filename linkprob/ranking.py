@@ -1,0 +1,45 @@
+"""Ranking metrics with weighted negatives, cheap to evaluate again on bootstrap resamples of the positives."""
+
+import numpy as np
+
+from linkprob.compiled import Array
+
+
+class Ranking:
+    """Where each positive stands among the negatives. Ties count half.
+
+    Each metric takes `counts`, of shape (..., positives): how often each positive is in the resample.
+    """
+
+    def __init__(self, positives: Array, negatives: Array, weights: Array | None = None) -> None:
+        weights = np.ones(len(negatives)) if weights is None else weights
+        self._order = np.argsort(-positives, kind="stable")
+        levels, self._starts = np.unique(-positives[self._order], return_index=True)
+        by_score = np.argsort(-negatives)
+        self._negatives, self._weights = negatives[by_score], weights[by_score]
+        ahead = np.append(0, np.cumsum(self._weights))
+        self._levels = -levels
+        self._above = ahead[np.searchsorted(-self._negatives, levels, "left")]
+        self._through = ahead[np.searchsorted(-self._negatives, levels, "right")]
+        self._total = ahead[-1]
+
+    def _per_level(self, counts: Array | None) -> Array:
+        counts = np.ones(len(self._order)) if counts is None else counts[..., self._order]
+        return np.add.reduceat(counts.astype(float), self._starts, axis=-1)
+
+    def auroc(self, counts: Array | None = None) -> Array:
+        hits = self._per_level(counts)
+        return 1 - hits @ (self._above + self._through) / (2 * self._total * hits.sum(axis=-1))
+
+    def average_precision(self, counts: Array | None = None) -> Array:
+        hits = self._per_level(counts)
+        found = hits.cumsum(axis=-1)
+        return (hits * found / np.maximum(found + self._through, 1e-300)).sum(axis=-1) / hits.sum(axis=-1)
+
+    def precision_at(self, k: int, counts: Array | None = None) -> Array:
+        """The expected share of positives among the best k pairs, ties in random order."""
+        hits = self._per_level(counts)
+        size = hits + self._through - self._above
+        places_left = k - (hits.cumsum(axis=-1) - hits + self._above)
+        inside = np.clip(places_left / np.maximum(size, 1e-300), 0, 1)
+        return (hits * inside).sum(axis=-1) / np.minimum(k, hits.sum(axis=-1) + self._total)
