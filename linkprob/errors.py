@@ -29,3 +29,9 @@ def require_positive(**values: float | None) -> None:
     for what, value in values.items():
         if value is not None and not value > 0:
             raise InputError(f"{what} must be above 0, not {value!r}")
+
+
+def require_fraction(**values: float) -> None:
+    for name, value in values.items():
+        if not 0 < value < 1:
+            raise InputError(f"{name} must be between 0 and 1, not {value!r}")

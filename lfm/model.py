@@ -1,0 +1,161 @@
+"""The latent feature link model (Miller, Griffiths and Jordan, 2009) as a Pyro program."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyro
+import pyro.distributions as dist
+import torch
+
+from lfm.links import LINKS
+from lfm.priors.base import Context, FeaturePrior, WeightPrior
+from lfm.priors.dependent import DependentFeatures
+from lfm.priors.features import StickBreakingIBP
+from lfm.priors.weights import GammaWeights, HierarchicalWeights
+from lfm.terms import COEFFICIENT_SCALE, INTERCEPT_SCALE, OFFSET_PRECISION, Terms, node_design, pair_design
+from linkprob.compiled import Array
+from linkprob.convert import as_graph
+from linkprob.errors import InputError, require_choice, require_count
+from linkprob.graph import Graph, require_room
+
+MAX_DENSE_CELLS = 4_000_000  # relations x nodes x nodes: 2,000 nodes in one relation
+MAX_TRUNCATION = 1024
+ACTIVITY_SHAPE = 1.0  # of the sparse link's Gamma prior on node activities, whose mean is 1
+BACKGROUND_PRIOR = (1.0, 1.0)  # shape and rate for the sparse link's intercept
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatentFeatureModel:
+    """P(link i -> j in relation r) = link(z_i' W_r z_j + intercept + offsets + covariate terms).
+
+    Calling the model on a graph runs it as a Pyro program; `lfm.fit` samples its posterior.
+
+    Attributes:
+        features: a Pyro function of a `Context` that returns feature probabilities, (K,) or (N, K).
+        weights: a Pyro function of a `Context` that returns the elementwise distribution of W.
+            Left out: `HierarchicalWeights`, or `GammaWeights` for the sparse link.
+        truncation: the number of columns K. Left out: grown during warm-up as needed.
+        link: "logit", "probit", or "sparse" for P = 1 - exp(-d_i d_j (intercept + z_i' W z_j)).
+        offsets: give each node its own tendency to send and to receive links.
+        diagonal: only shared features interact.
+        node_covariates: node attributes that shift a node's links.
+        pair_covariates: node attributes whose likeness shifts a pair's link, or a mapping from
+            names to (N, N) values.
+    """
+
+    features: FeaturePrior | DependentFeatures = field(default_factory=StickBreakingIBP)
+    weights: WeightPrior | None = None
+    truncation: int | None = None
+    link: str = "logit"
+    intercept: bool = True
+    offsets: bool = False
+    diagonal: bool = False
+    node_covariates: Sequence[Hashable] = ()
+    pair_covariates: Sequence[Hashable] | Mapping[str, Any] = ()
+
+    def __post_init__(self) -> None:
+        require_choice("link", self.link, LINKS)
+        if self.truncation is not None:
+            require_count("truncation", self.truncation)
+            require_room(self.truncation, "this truncation", "choose a smaller one", MAX_TRUNCATION)
+        has_terms = self.offsets or len(self.node_covariates) or len(self.pair_covariates)
+        if self.link == "sparse" and (has_terms or not self.intercept):
+            raise InputError("the sparse link needs its intercept, and takes no offsets or covariates")
+
+    def __call__(self, graph: Any, observe: bool = True) -> torch.Tensor:
+        """Return the links, (R, N, N). With `observe=False` they are drawn, not read from the graph."""
+        graph = as_graph(graph)
+        context = self.context(graph)
+        Z, W = self.latent(context)
+        affinity = Z.unsqueeze(-3) @ W @ Z.unsqueeze(-3).mT
+        if self.link == "sparse":
+            rate = _activities(context) * (_background(context) + affinity)
+            logits = rate + torch.log(-torch.expm1(-rate))
+        else:
+            logits = affinity + _other_terms(self.terms(graph), context)
+            if self.link == "probit":
+                logits = torch.special.log_ndtr(logits) - torch.special.log_ndtr(-logits)
+
+        cells = graph.to_array()
+        counted = ~np.isnan(cells) if observe else ~np.eye(graph.num_nodes, dtype=bool)
+        counted = counted if graph.directed else np.triu(counted)
+        likelihood = dist.Bernoulli(logits=logits).mask(torch.as_tensor(counted)).to_event(3)
+        links = pyro.sample("links", likelihood, obs=_tensor(np.nan_to_num(cells)) if observe else None)
+        links = links * torch.as_tensor(counted)
+        return links if graph.directed else links + links.mT
+
+    def latent(self, context: Context) -> tuple[torch.Tensor, torch.Tensor]:
+        """Sample Z, (N, K), and W, (R, K, K). An undirected graph uses W's upper triangle, mirrored."""
+        nodes, relations, K = len(context.nodes), len(context.relations), context.num_features
+        if isinstance(self.features, DependentFeatures):
+            Z = pyro.sample("Z", self.features.distribution(context))
+        else:
+            probabilities = torch.as_tensor(self.features(context))
+            Z = pyro.sample("Z", dist.Bernoulli(probabilities).expand([nodes, K]).to_event(2))
+        free = torch.as_tensor(self.free_weights(context))
+        W = pyro.sample("W", self.weight_prior(context).expand([relations, K, K]).mask(free).to_event(3)) * free
+        return Z.to(W.dtype), W if context.directed else W + W.triu(1).mT
+
+    @property
+    def weight_prior(self) -> WeightPrior:
+        return self.weights or (GammaWeights() if self.link == "sparse" else HierarchicalWeights())
+
+    def context(self, graph: Graph, num_features: int | None = None) -> Context:
+        first_guess = int(np.clip(2.1 * np.sqrt(graph.num_nodes), 8, 64))
+        count = num_features or self.truncation or first_guess
+        return Context(graph.nodes, graph.node_data, graph.relations, count, graph.directed)
+
+    def free_weights(self, context: Context) -> Array:
+        """(K, K): the entries of W that are parameters."""
+        if self.diagonal:
+            return np.eye(context.num_features, dtype=bool)
+        free = np.ones((context.num_features,) * 2, bool)
+        return free if context.directed else np.triu(free)
+
+    def terms(self, graph: Graph) -> Terms:
+        if self.link != "sparse":
+            require_room(
+                len(graph.relations) * graph.num_nodes**2,
+                f"the {self.link} link on {graph.num_nodes:,} nodes",
+                'this graph is too large for the dense links: use the model lfm-sparse (link="sparse" in Python)',
+                MAX_DENSE_CELLS,
+            )
+        covariates = node_design(graph.node_data, self.node_covariates, graph.nodes)
+        return Terms(graph.directed, self.intercept, self.offsets, covariates, *pair_design(graph, self.pair_covariates))
+
+
+def _tensor(array: Array) -> torch.Tensor:
+    return torch.tensor(array, dtype=torch.get_default_dtype())
+
+
+def _per_relation(name: str, prior: dist.TorchDistribution, context: Context, *shape: int) -> torch.Tensor:
+    return pyro.sample(name, prior.expand([len(context.relations), *shape]).to_event(1 + len(shape)))
+
+
+def _other_terms(terms: Terms, context: Context) -> torch.Tensor:
+    total = torch.zeros(())
+    if terms.offsets:
+        offset_scale = _per_relation("offset_precision", dist.Gamma(*OFFSET_PRECISION), context)[..., None] ** -0.5
+    for term in terms.node_terms:
+        if term.dim is None:
+            value = _per_relation(term.name, dist.Normal(0.0, INTERCEPT_SCALE), context)[..., None]
+        else:
+            scale = offset_scale if term.dim == "node" else COEFFICIENT_SCALE
+            value = _per_relation(term.name, dist.Normal(0.0, scale), context, term.design.shape[1])
+        effect = value @ _tensor(term.design.toarray()).to(value.dtype).T
+        total = total + term.as_sender * effect[..., :, None] + term.as_receiver * effect[..., None, :]
+    if terms.pair_names:
+        value = _per_relation("pair_coefficient", dist.Normal(0.0, COEFFICIENT_SCALE), context, len(terms.pair_names))
+        total = total + torch.einsum("...rq,qij->...rij", value, _tensor(terms.pair_covariates).to(value.dtype))
+    return total
+
+
+def _activities(context: Context) -> torch.Tensor:
+    activity = _per_relation("activity", dist.Gamma(ACTIVITY_SHAPE, ACTIVITY_SHAPE), context, len(context.nodes))
+    return activity[..., :, None] * activity[..., None, :]
+
+
+def _background(context: Context) -> torch.Tensor:
+    return _per_relation("intercept", dist.Gamma(*BACKGROUND_PRIOR), context)[..., None, None]

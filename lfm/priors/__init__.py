@@ -1,0 +1,1 @@
+"""Priors on the features Z and the weights W, each a plain Pyro function of a `Context`."""

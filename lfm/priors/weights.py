@@ -1,0 +1,195 @@
+"""Priors on the weights W.
+
+A prior with `elementwise` and `update` samples its own sites exactly; the others use the generic
+update. `update` sees only the weights marked `used`: the rest touch no cell, are integrated out, and
+are drawn again afterwards.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pyro
+import pyro.distributions as dist
+import torch
+
+from lfm.priors.base import Context
+from lfm.priors.elementwise import Gamma, Normal
+from lfm.terms import Sites
+from linkprob.compiled import Array
+from linkprob.errors import require_positive
+
+Generator = np.random.Generator
+
+
+def _per_relation(name: str, prior: dist.TorchDistribution, context: Context) -> torch.Tensor:
+    return pyro.sample(name, prior.expand([len(context.relations)]).to_event(1))[..., None, None]
+
+
+def _by_diagonal(on: Array, off: Array, K: int) -> Array:
+    """(R, K, K) from a value for each relation's diagonal and one for the rest."""
+    values = np.empty((len(on), K * K))
+    values[:] = off[:, None]
+    values[:, :: K + 1] = on[:, None]
+    return values.reshape(-1, K, K)
+
+
+def _split(W: Array, used: Array) -> tuple[Array, Array]:
+    """The used diagonal entries and the other used entries, each (R, count)."""
+    off = used.copy()
+    np.fill_diagonal(off, False)
+    return W.diagonal(axis1=1, axis2=2)[:, used.diagonal()], W[:, off]
+
+
+def draw_precision(residuals: Array, prior: tuple[float, float], rng: Generator) -> Array:
+    """The conjugate draw of each row's Gaussian precision under a Gamma(shape, rate) prior."""
+    rate = prior[1] + np.square(residuals).sum(axis=-1) / 2
+    return rng.standard_gamma(prior[0] + residuals.shape[-1] / 2, rate.shape) / rate
+
+
+@dataclass(frozen=True)
+class GaussianWeights:
+    """Independent N(0, scale^2), as in the paper. Left out, each relation's scale is inferred."""
+
+    scale: float | None = None
+    precision_prior: ClassVar = (1.0, 1.0)
+
+    def __post_init__(self) -> None:
+        require_positive(scale=self.scale)
+
+    def __call__(self, context: Context) -> dist.TorchDistribution:
+        if self.scale is not None:
+            return dist.Normal(0.0, float(self.scale))
+        return dist.Normal(0.0, _per_relation("weight_precision", dist.Gamma(*self.precision_prior), context) ** -0.5)
+
+    def elementwise(self, sites: Sites) -> Normal:
+        scale = sites["weight_precision"][:, None, None] ** -0.5 if self.scale is None else self.scale
+        return Normal(np.zeros(sites["W"].shape), np.ones(sites["W"].shape) * scale, exchangeable=True)
+
+    def update(self, sites: Sites, used: Array, rng: Generator) -> Sites:
+        if self.scale is not None:
+            return {}
+        return {"weight_precision": draw_precision(sites["W"][:, used], self.precision_prior, rng)}
+
+
+@dataclass(frozen=True)
+class HierarchicalWeights:
+    """In each relation, W's diagonal has a learned mean and scale, and the rest mean 0 and a learned scale.
+
+    The data thus decide how far sharing a feature matters, and how far different features interact.
+    """
+
+    mean_scale: float = 4.0
+    diagonal_precision_prior: tuple[float, float] = (2.0, 2.0)
+    cross_precision_prior: tuple[float, float] = (1.0, 0.2)
+
+    def __call__(self, context: Context) -> dist.TorchDistribution:
+        mean = _per_relation("diagonal_mean", dist.Normal(0.0, self.mean_scale), context)
+        diagonal = _per_relation("diagonal_precision", dist.Gamma(*self.diagonal_precision_prior), context)
+        cross = _per_relation("cross_precision", dist.Gamma(*self.cross_precision_prior), context)
+        on_diagonal = torch.eye(context.num_features, dtype=torch.bool)
+        return dist.Normal(mean * on_diagonal, torch.where(on_diagonal, diagonal, cross) ** -0.5)
+
+    def elementwise(self, sites: Sites) -> Normal:
+        mean, K = sites["diagonal_mean"], sites["W"].shape[-1]
+        scale = _by_diagonal(sites["diagonal_precision"] ** -0.5, sites["cross_precision"] ** -0.5, K)
+        return Normal(_by_diagonal(mean, np.zeros(len(mean)), K), scale, exchangeable=True)
+
+    def update(self, sites: Sites, used: Array, rng: Generator) -> Sites:
+        diagonal, cross = _split(sites["W"], used)
+        precision = self.mean_scale**-2 + diagonal.shape[1] * sites["diagonal_precision"]
+        mean = diagonal.sum(axis=1) * sites["diagonal_precision"] / precision
+        mean += rng.standard_normal(len(mean)) * precision**-0.5
+        return {
+            "diagonal_mean": mean,
+            "diagonal_precision": draw_precision(diagonal - mean[:, None], self.diagonal_precision_prior, rng),
+            "cross_precision": draw_precision(cross, self.cross_precision_prior, rng),
+        }
+
+    def rescale(self, sites: Sites, rng: Generator) -> tuple[Sites, Array]:
+        """Propose to stretch the cross weights together with their scale; return the log prior ratio too.
+
+        Most cross weights are hardly seen in the data, so they and their scale hold each other in
+        place under the conjugate update alone.
+        """
+        (shape, rate), old = self.cross_precision_prior, sites["cross_precision"]
+        step = rng.standard_normal(len(old)) * 0.15
+        new = old * np.exp(step)
+        stretch = _by_diagonal(np.ones(len(old)), np.exp(-step / 2), sites["W"].shape[-1])
+        return {"cross_precision": new, "W": sites["W"] * stretch}, shape * step - rate * (new - old)
+
+
+@dataclass(frozen=True)
+class LaplaceWeights:
+    """Independent Laplace(0, scale). Left out, each relation's scale is inferred."""
+
+    scale: float | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(scale=self.scale)
+
+    def __call__(self, context: Context) -> dist.TorchDistribution:
+        scale = self.scale or _per_relation("weight_scale", dist.HalfNormal(2.0), context)
+        return dist.Laplace(0.0, 1.0 * scale)
+
+
+@dataclass(frozen=True)
+class HorseshoeWeights:
+    """N(0, (global * local)^2) with half-Cauchy scales: most weights near 0, and a few large."""
+
+    scale: float = 0.5
+    per_weight_sites: ClassVar = ("local_scale",)  # they move with W when columns are reordered
+
+    def __post_init__(self) -> None:
+        require_positive(scale=self.scale)
+
+    def __call__(self, context: Context) -> dist.TorchDistribution:
+        shape = [len(context.relations), context.num_features, context.num_features]
+        local = pyro.sample("local_scale", dist.HalfCauchy(1.0).expand(shape).to_event(3))
+        return dist.Normal(0.0, local * _per_relation("global_scale", dist.HalfCauchy(self.scale), context))
+
+    def elementwise(self, sites: Sites) -> Normal:
+        scale = sites["local_scale"] * sites["global_scale"][:, None, None]
+        return Normal(np.zeros(scale.shape), scale, exchangeable=True)
+
+    def update(self, sites: Sites, used: Array, rng: Generator) -> Sites:
+        weights, overall = sites["W"][:, used], sites["global_scale"]
+        local = np.abs(rng.standard_cauchy(sites["W"].shape))
+        local[:, used] = _half_cauchy(sites["local_scale"][:, used], 1.0, (weights / overall[:, None]) ** 2, 1, rng)
+        squares = np.square(weights / local[:, used]).sum(axis=1)
+        return {"local_scale": local, "global_scale": _half_cauchy(overall, self.scale, squares, weights.shape[1], rng)}
+
+
+def _half_cauchy(scale: Array, width: float, squares: Array, count: int, rng: Generator) -> Array:
+    """A Gibbs step for a Gaussian scale, writing its half-Cauchy prior as two nested inverse Gammas."""
+    rate = rng.exponential(size=scale.shape) / (width**-2 + scale**-2)
+    return np.sqrt((rate + squares / 2) / rng.standard_gamma((count + 1) / 2, scale.shape))
+
+
+@dataclass(frozen=True)
+class GammaWeights:
+    """Non-negative weights for the sparse link, with learned rates on and off the diagonal."""
+
+    diagonal_shape: float = 1.0
+    cross_shape: float = 0.5
+    rate_prior: tuple[float, float] = (1.0, 0.001)
+
+    def __call__(self, context: Context) -> dist.TorchDistribution:
+        diagonal = _per_relation("diagonal_rate", dist.Gamma(*self.rate_prior), context)
+        cross = _per_relation("cross_rate", dist.Gamma(*self.rate_prior), context)
+        on_diagonal = torch.eye(context.num_features, dtype=torch.bool)
+        shape = torch.where(on_diagonal, self.diagonal_shape, self.cross_shape)
+        return dist.Gamma(shape, torch.where(on_diagonal, diagonal, cross))
+
+    def elementwise(self, sites: Sites) -> Gamma:
+        K, ones = sites["W"].shape[-1], np.ones(len(sites["W"]))
+        shape = _by_diagonal(ones * self.diagonal_shape, ones * self.cross_shape, K)
+        return Gamma(shape, _by_diagonal(sites["diagonal_rate"], sites["cross_rate"], K), exchangeable=True)
+
+    def update(self, sites: Sites, used: Array, rng: Generator) -> Sites:
+        shapes = {"diagonal_rate": self.diagonal_shape, "cross_rate": self.cross_shape}
+        return {
+            name: rng.standard_gamma(self.rate_prior[0] + shape * weights.shape[1], len(weights))
+            / (self.rate_prior[1] + weights.sum(axis=1))
+            for (name, shape), weights in zip(shapes.items(), _split(sites["W"], used))
+        }

@@ -1,0 +1,57 @@
+"""Running Pyro code from the sampler: in double precision, seeded from the chain, one thread at a time."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyro
+import torch
+from pyro.poutine.util import site_is_subsample
+
+from lfm.terms import Sites
+
+# Pyro's handler stack, torch's generator and its default type are all global.
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    with _LOCK, pyro.validation_enabled(False):
+        previous, threads = torch.get_default_dtype(), torch.get_num_threads()
+        torch.set_default_dtype(torch.float64)
+        torch.set_num_threads(1)  # sums must not depend on how many cores a worker has
+        try:
+            yield
+        finally:
+            torch.set_default_dtype(previous)
+            torch.set_num_threads(threads)
+
+
+@contextmanager
+def seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Draw torch's randomness from `rng`, and leave the user's own stream where it was."""
+    with isolated():
+        previous = torch.get_rng_state()
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        try:
+            yield
+        finally:
+            torch.set_rng_state(previous)
+
+
+def is_latent(site: Any) -> bool:
+    return site["type"] == "sample" and not site["is_observed"] and not site_is_subsample(site)
+
+
+def as_tensors(sites: Sites) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(np.asarray(value), dtype=torch.float64) for name, value in sites.items()}
+
+
+def draw(program: Callable[[], Any], rng: np.random.Generator, given: Sites | None = None) -> tuple[Sites, Any]:
+    """Run a Pyro program forwards; return the sites that were drawn, and its result."""
+    with seeded(rng):
+        trace = pyro.poutine.trace(pyro.poutine.condition(program, as_tensors(given or {}))).get_trace()
+    sites = {name: site["value"].detach().numpy().copy() for name, site in trace.nodes.items() if is_latent(site)}
+    return sites, trace.nodes["_RETURN"]["value"]

@@ -1,0 +1,48 @@
+"""The measures by name, and `fit`."""
+
+from collections.abc import Callable
+from functools import partial
+from inspect import Parameter, signature
+from typing import Any
+
+from linkprob.convert import as_graph
+from linkprob.errors import InputError, require_choice
+from tcop.cooccurrence import TCOP
+from tcop.history import History
+from tcop.measures import local, paths, walks
+from tcop.scorer import Scorer
+
+MEASURES: dict[str, Callable[..., Scorer]] = {
+    "tcop": TCOP,
+    "cop": partial(TCOP, weighting="static"),
+    "decayed-allocation": local.DecayedAllocation,
+    "time-score": local.TimeScore,
+    "link-score": paths.LinkScore,
+    "t-flow": walks.TFlow,
+    "common-neighbours": local.CommonNeighbours,
+    "jaccard": local.Jaccard,
+    "adamic-adar": local.AdamicAdar,
+    "resource-allocation": local.ResourceAllocation,
+    "preferential-attachment": local.PreferentialAttachment,
+    "katz": paths.Katz,
+    "rooted-pagerank": walks.RootedPageRank,
+    "propflow": walks.PropFlow,
+}
+
+
+def fit(links: Any, measure: str = "tcop", *, period: float | str | None = None, **options: Any) -> Any:
+    """Prepare a measure to score the pairs of a graph; return its `Scorer`.
+
+    Args:
+        links: a table of links or of authorships, a networkx (multi)graph whose edges may have a "time",
+            a matrix, or a `History`, which several measures can share. Directions and relations are ignored.
+        measure: one of `MEASURES`.
+        period: the unit of ages, in the times' own unit or as in "30D". Left out, it is found from the times.
+        options: passed to the measure; see `TCOP` for its own.
+    """
+    require_choice("measure", measure, MEASURES)
+    known = [p.name for p in signature(MEASURES[measure]).parameters.values() if p.kind == Parameter.KEYWORD_ONLY]
+    for option in options.keys() - known:
+        raise InputError(f"{measure} has no option {option!r}; it takes {', '.join(known) or 'none'}")
+    history = links if isinstance(links, History) else History(as_graph(links), period)
+    return MEASURES[measure](history, **options)

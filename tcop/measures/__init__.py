@@ -1,0 +1,1 @@
+"""The measures that TCOP is compared with, on the same `History`."""

@@ -1,0 +1,83 @@
+"""Choosing the half-life and the paper-size exponent from the training history alone."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from linkprob.compiled import Array
+from linkprob.ranking import Ranking
+from tcop.adjacency import Adjacency
+from tcop.history import History, Weighting
+from tcop.pairs import near_pairs, share_a_neighbour
+
+HALF_LIVES = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+GAMMAS = (0.0, 0.5, 1.0)
+LARGE_PAPER = 50  # authors; the pairs of a larger paper would outnumber all other new links
+MIN_POSITIVES, MAX_POSITIVES, NEGATIVES = 30, 5_000, 20_000
+
+
+class Settings(NamedTuple):
+    half_life: float
+    gamma: float
+
+
+def choose_settings(
+    history: History,
+    weighting: Weighting,
+    half_life: float | None,
+    gamma: float | None,
+    score: Callable[[History, Settings, Array, Array], Array],
+) -> Settings:
+    """Fill in what is None, by AUROC at distance 2 on the last period given the periods before it."""
+    largest = history.graph.sizes.max(initial=2)
+    fallback = 1.0 if largest > LARGE_PAPER else 0.5
+    current = Settings(1.0 if half_life is None else half_life, fallback if gamma is None else gamma)
+    grids = {}
+    if gamma is None and largest > 2 and not callable(weighting):
+        grids["gamma"] = GAMMAS
+    if half_life is None and weighting in ("decay", "time-score"):
+        grids["half_life"] = HALF_LIVES
+    if not grids or (held_out := _hold_out_last_period(history)) is None:
+        return current
+    earlier, source, target, positives = held_out
+    aurocs: dict[Settings, float] = {}
+
+    def auroc(settings: Settings) -> float:
+        if settings not in aurocs:
+            # Rounded, so that scores that are equal but for the order of summing tie.
+            scores = np.log(np.maximum(score(earlier, settings, source, target), 1e-300)).astype(np.float32)
+            aurocs[settings] = float(Ranking(scores[:positives], scores[positives:]).auroc())
+        return aurocs[settings]
+
+    for name, grid in grids.items():
+        while True:  # climb along the grid
+            at = grid.index(getattr(current, name))
+            nearby = [current._replace(**{name: value}) for value in grid[max(at - 1, 0) : at + 2]]
+            best = max([current, *nearby], key=auroc)
+            if best == current:
+                break
+            current = best
+    return current
+
+
+def _hold_out_last_period(history: History) -> tuple[History, Array, Array, int] | None:
+    """The earlier history, then its pairs at distance 2: first those that go on to link, and how many they are."""
+    graph, periods = history.graph, history.periods
+    if graph.time is None or len(periods.starts) < 2:
+        return None
+    recent = graph.time >= periods.starts[-1]
+    earlier = History(graph.select(~recent), periods.length)
+    source, target = Adjacency(graph.select(recent & (graph.sizes <= LARGE_PAPER))).links()
+    new = ~earlier.are_linked(source, target)
+    new[new] = share_a_neighbour(earlier, source[new], target[new])
+    if new.sum() < MIN_POSITIVES:
+        return None
+    rng = np.random.default_rng(0)  # a fixed subsample: the choice is a function of the history
+    positives = rng.permutation(np.flatnonzero(new))[:MAX_POSITIVES]
+    near = near_pairs(earlier, NEGATIVES, rng, effort=1e8)
+    apart = ~history.are_linked(near.source, near.target)
+    if not apart.any():
+        return None
+    ends = np.append(source[positives], near.source[apart]), np.append(target[positives], near.target[apart])
+    return earlier, *ends, len(positives)
