@@ -67,14 +67,16 @@ class LatentFeatureModel:
     def __call__(self, graph: Any, observe: bool = True) -> torch.Tensor:
         """Return the links, (R, N, N). With `observe=False` they are drawn, not read from the graph."""
         graph = as_graph(graph)
-        context = self.context(graph)
-        Z, W = self.latent(context)
-        affinity = Z.unsqueeze(-3) @ W @ Z.unsqueeze(-3).mT
+        terms = self.terms(graph)
+        value = self.parameters(self.context(graph), terms)
+        Z = value["Z"].unsqueeze(-3)
+        affinity = Z @ value["W"] @ Z.mT
         if self.link == "sparse":
-            rate = _activities(context) * (_background(context) + affinity)
+            activity = value["activity"]
+            rate = activity[..., :, None] * activity[..., None, :] * (value["intercept"][..., None, None] + affinity)
             logits = rate + torch.log(-torch.expm1(-rate))
         else:
-            logits = affinity + _other_terms(self.terms(graph), context)
+            logits = affinity + _other_terms(terms, value)
             if self.link == "probit":
                 logits = torch.special.log_ndtr(logits) - torch.special.log_ndtr(-logits)
 
@@ -82,12 +84,12 @@ class LatentFeatureModel:
         counted = ~np.isnan(cells) if observe else ~np.eye(graph.num_nodes, dtype=bool)
         counted = counted if graph.directed else np.triu(counted)
         likelihood = dist.Bernoulli(logits=logits).mask(torch.as_tensor(counted)).to_event(3)
-        links = pyro.sample("links", likelihood, obs=_tensor(np.nan_to_num(cells)) if observe else None)
-        links = links * torch.as_tensor(counted)
+        observed = torch.tensor(np.nan_to_num(cells), dtype=logits.dtype) if observe else None
+        links = pyro.sample("links", likelihood, obs=observed) * torch.as_tensor(counted)
         return links if graph.directed else links + links.mT
 
-    def latent(self, context: Context) -> tuple[torch.Tensor, torch.Tensor]:
-        """Sample Z, (N, K), and W, (R, K, K). An undirected graph uses W's upper triangle, mirrored."""
+    def parameters(self, context: Context, terms: Terms) -> dict[str, torch.Tensor]:
+        """Sample Z (N, K), W (R, K, K) and the other terms. An undirected graph mirrors W's upper triangle."""
         nodes, relations, K = len(context.nodes), len(context.relations), context.num_features
         if isinstance(self.features, DependentFeatures):
             Z = pyro.sample("Z", self.features.distribution(context))
@@ -96,7 +98,8 @@ class LatentFeatureModel:
             Z = pyro.sample("Z", dist.Bernoulli(probabilities).expand([nodes, K]).to_event(2))
         free = torch.as_tensor(self.free_weights(context))
         W = pyro.sample("W", self.weight_prior(context).expand([relations, K, K]).mask(free).to_event(3)) * free
-        return Z.to(W.dtype), W if context.directed else W + W.triu(1).mT
+        others = _sparse_sites(context) if self.link == "sparse" else _dense_sites(context, terms)
+        return others | {"Z": Z.to(W.dtype), "W": W if context.directed else W + W.triu(1).mT}
 
     @property
     def weight_prior(self) -> WeightPrior:
@@ -126,36 +129,37 @@ class LatentFeatureModel:
         return Terms(graph.directed, self.intercept, self.offsets, covariates, *pair_design(graph, self.pair_covariates))
 
 
-def _tensor(array: Array) -> torch.Tensor:
-    return torch.tensor(array, dtype=torch.get_default_dtype())
-
-
 def _per_relation(name: str, prior: dist.TorchDistribution, context: Context, *shape: int) -> torch.Tensor:
     return pyro.sample(name, prior.expand([len(context.relations), *shape]).to_event(1 + len(shape)))
 
 
-def _other_terms(terms: Terms, context: Context) -> torch.Tensor:
-    total = torch.zeros(())
+def _dense_sites(context: Context, terms: Terms) -> dict[str, torch.Tensor]:
     if terms.offsets:
-        offset_scale = _per_relation("offset_precision", dist.Gamma(*OFFSET_PRECISION), context)[..., None] ** -0.5
-    for term in terms.node_terms:
-        if term.dim is None:
-            value = _per_relation(term.name, dist.Normal(0.0, INTERCEPT_SCALE), context)[..., None]
+        precision = _per_relation("offset_precision", dist.Gamma(*OFFSET_PRECISION), context)
+    sites = {}
+    for name, width in terms.widths.items():
+        if name == "intercept":
+            sites[name] = _per_relation(name, dist.Normal(0.0, INTERCEPT_SCALE), context)
         else:
-            scale = offset_scale if term.dim == "node" else COEFFICIENT_SCALE
-            value = _per_relation(term.name, dist.Normal(0.0, scale), context, term.design.shape[1])
-        effect = value @ _tensor(term.design.toarray()).to(value.dtype).T
+            scale = precision[..., None] ** -0.5 if name.endswith("_offset") else COEFFICIENT_SCALE
+            sites[name] = _per_relation(name, dist.Normal(0.0, scale), context, width)
+    return sites
+
+
+def _sparse_sites(context: Context) -> dict[str, torch.Tensor]:
+    return {
+        "activity": _per_relation("activity", dist.Gamma(ACTIVITY_SHAPE, ACTIVITY_SHAPE), context, len(context.nodes)),
+        "intercept": _per_relation("intercept", dist.Gamma(*BACKGROUND_PRIOR), context),
+    }
+
+
+def _other_terms(terms: Terms, value: dict[str, torch.Tensor]) -> torch.Tensor:
+    total, dtype = torch.zeros(()), value["W"].dtype
+    for term in terms.node_terms:
+        coefficients = value[term.name] if term.dim else value[term.name][..., None]
+        effect = coefficients.to(dtype) @ torch.tensor(term.design.toarray(), dtype=dtype).T
         total = total + term.as_sender * effect[..., :, None] + term.as_receiver * effect[..., None, :]
     if terms.pair_names:
-        value = _per_relation("pair_coefficient", dist.Normal(0.0, COEFFICIENT_SCALE), context, len(terms.pair_names))
-        total = total + torch.einsum("...rq,qij->...rij", value, _tensor(terms.pair_covariates).to(value.dtype))
+        covariates = torch.tensor(terms.pair_covariates, dtype=dtype)
+        total = total + torch.einsum("...rq,qij->...rij", value["pair_coefficient"].to(dtype), covariates)
     return total
-
-
-def _activities(context: Context) -> torch.Tensor:
-    activity = _per_relation("activity", dist.Gamma(ACTIVITY_SHAPE, ACTIVITY_SHAPE), context, len(context.nodes))
-    return activity[..., :, None] * activity[..., None, :]
-
-
-def _background(context: Context) -> torch.Tensor:
-    return _per_relation("intercept", dist.Gamma(*BACKGROUND_PRIOR), context)[..., None, None]

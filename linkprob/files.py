@@ -1,5 +1,6 @@
 """Writing results: whole or not at all, never over an input, and safe to open in a spreadsheet."""
 
+import hashlib
 import os
 import re
 import tempfile
@@ -57,6 +58,14 @@ def atomic(path: PathLike) -> Iterator[Path]:
         if path.exists():
             scratch.chmod(path.stat().st_mode)
         scratch.replace(path)
+
+
+def digest(arrays: Iterable[Any]) -> str:
+    state = hashlib.sha256()
+    for array in arrays:
+        state.update(repr(array.shape).encode())
+        state.update(array.tobytes())
+    return state.hexdigest()
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -1,5 +1,6 @@
 """The one graph type that every model, split and reader shares."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -8,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from linkprob.compiled import Array, kernel
-from linkprob.errors import InputError
-from linkprob.names import Lookup
+from linkprob.errors import InputError, require_count
+from linkprob.files import digest
+from linkprob.names import Lookup, Pairs, locate
 from linkprob.times import Clock
 
 if TYPE_CHECKING:
     import networkx as nx
 
 MAX_PAIRS = 50_000_000  # in any one list of pairs or matrix of cells
+MAX_TOP = 5_000_000
 
 
 def require_room(count: float, what: str, way_out: str, limit: float = MAX_PAIRS) -> None:
@@ -45,6 +48,11 @@ class Graph:
     labels: pd.Series | None = None  # display names, where nodes are ids
     notes: tuple[str, ...] = field(default=())  # what was dropped or merged on reading
 
+    @classmethod
+    def empty(cls, nodes: pd.Index, relations: pd.Index, directed: bool, labels: pd.Series | None = None) -> Self:
+        none, cells = np.empty(0, np.int32), np.empty((0, 3), np.int32)
+        return cls(nodes, none, np.zeros(1, np.int64), np.empty(0), none, relations, cells, directed, labels=labels)
+
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
         timed = ", timed" if self.time is not None else ""
@@ -68,6 +76,25 @@ class Graph:
     @cached_property
     def find_relation(self) -> Lookup:
         return Lookup(self.relations, "relation")
+
+    def cells(self, pairs: Pairs) -> Array:
+        """Named pairs as rows of positions: relation, source, target; source < target if undirected."""
+        source, target, relation = locate(pairs, self.find_node, self.find_relation)
+        if relation is None and len(self.relations) > 1 and len(source):
+            raise InputError("the graph has several relations: give each pair as (source, target, relation)")
+        if not self.directed:
+            source, target = np.minimum(source, target), np.maximum(source, target)
+        return np.column_stack([np.zeros_like(source) if relation is None else relation, source, target])
+
+    def cells_from(self, node: Hashable, linked: bool) -> Array:
+        """A node's outgoing cells: those that are links, or the others."""
+        relation, target = np.indices((len(self.relations), self.num_nodes)).reshape(2, -1)
+        cells = np.column_stack([relation, np.full(len(target), self.find_node.one(node)), target])
+        return cells[(cells[:, 1] != target) & ((self.outcomes(cells) == 1) == linked)]
+
+    def check_top(self, n: int) -> None:
+        require_count("the number of links", n)
+        require_room(min(n, self.num_cells), "this list of links", "ask for fewer with --top", MAX_TOP)
 
     def select(self, events: Array) -> Self:
         """The same nodes with the events of a boolean mask."""
@@ -122,6 +149,20 @@ class Graph:
         """Cells off the diagonal; an undirected pair counts once."""
         return len(self.relations) * self.num_nodes * (self.num_nodes - 1) // (1 if self.directed else 2)
 
+    def numbered_cells(self, numbers: Array) -> Array:
+        """The cells, as (cells, 3), that stand at these places among all `num_cells`."""
+        relation, number = np.divmod(numbers, self.num_cells // len(self.relations))
+        source, target = unrank_pairs(number // 2 if self.directed else number)
+        if self.directed:
+            source, target = np.where(number % 2, target, source), np.where(number % 2, source, target)
+        return np.column_stack([relation, source, target]).astype(np.int32)
+
+    def outcomes(self, cells: Array) -> Array:
+        """For each cell 1 (a link), 0 (none) or NaN (unknown)."""
+        keys = self.cell_keys(*cells.T)
+        is_unknown = contains(np.sort(self.cell_keys(*self.unknown.T)), keys)
+        return np.where(is_unknown, np.nan, contains(self.cell_keys(*self.links.T), keys))
+
     def with_cells(self, links: Array, unknown: Array) -> Self:
         """The same nodes and relations with other links and unknown cells, untimed."""
         return replace(
@@ -140,6 +181,11 @@ class Graph:
         if relation is not None and len(self.relations) > 1:
             table["relation"] = self.relations[relation]
         return table
+
+    def fingerprint(self) -> str:
+        """A digest of the names, the links and the unknown cells."""
+        names = repr([list(map(str, self.nodes)), list(map(str, self.relations)), self.directed])
+        return digest([np.frombuffer(names.encode(), np.uint8), self.links, np.sort(self.cell_keys(*self.unknown.T))])
 
     def to_array(self) -> Array:
         """(relations, nodes, nodes): 1 for a link, 0 for none, NaN for unknown cells and the diagonal."""
@@ -169,6 +215,12 @@ class Graph:
         graph.add_nodes_from(self.nodes)
         graph.add_edges_from(zip(self.nodes[self.links[:, 1]], self.nodes[self.links[:, 2]]))
         return graph
+
+
+def unrank_pairs(numbers: Array) -> tuple[Array, Array]:
+    """The pairs (0, 1), (0, 2), (1, 2), (0, 3), ... by their place in that sequence."""
+    target = ((1 + np.sqrt(1 + 8 * numbers)) // 2).astype(np.int64)
+    return (numbers - target * (target - 1) // 2).astype(np.int32), target.astype(np.int32)
 
 
 def distinct(keys: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkprob.compiled import Array, inner, kernel
-from linkprob.graph import distinct
+from linkprob.graph import distinct, unrank_pairs
 from tcop.adjacency import Adjacency, Rows, find_arc
 
 
@@ -45,12 +45,6 @@ def far_pairs(adjacency: Adjacency, near: int, limit: int, rng: np.random.Genera
     far = ~adjacency.are_linked(source, target)
     far[far] = ~share_a_neighbour(adjacency, source[far], target[far])
     return Sample(source[far], target[far], population)
-
-
-def unrank_pairs(numbers: Array) -> tuple[Array, Array]:
-    """The pairs (0, 1), (0, 2), (1, 2), (0, 3), ... by their place in that sequence."""
-    target = ((1 + np.sqrt(1 + 8 * numbers)) // 2).astype(np.int64)
-    return (numbers - target * (target - 1) // 2).astype(np.int32), target.astype(np.int32)
 
 
 def share_a_neighbour(adjacency: Adjacency, source: Array, target: Array) -> Array:

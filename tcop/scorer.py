@@ -9,13 +9,9 @@ import pandas as pd
 from joblib import effective_n_jobs
 
 from linkprob.compiled import Array, parallel_map
-from linkprob.errors import require_count
-from linkprob.graph import require_room
 from linkprob.names import Pairs, locate
 from tcop.history import History
 from tcop.top import Bounds, best_unlinked, keep_best
-
-MAX_TOP = 5_000_000
 
 
 class Scorer(ABC):
@@ -44,9 +40,7 @@ class Scorer(ABC):
 
         With `node`, only its pairs. With `linked`, the pairs that are already linked instead.
         """
-        require_count("the number of links", n)
-        n = min(n, len(self.nodes) * (len(self.nodes) - 1) // 2 if node is None else len(self.nodes))
-        require_room(n, "this list of links", "ask for fewer with --top", MAX_TOP)
+        self.history.graph.check_top(n)
         if node is None and not linked:
             source, target, score = best_unlinked(self.history, self.score_positions, self.bounds(), n)
         else:

@@ -4,19 +4,22 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import logit
 
 from lfm.model import LatentFeatureModel
 from lfm.priors.dependent import DependentFeatures
-from lfm.priors.elementwise import Elementwise
+from lfm.priors.elementwise import Elementwise, Gamma, Normal, from_gamma
 from lfm.sampler.blocks import FeatureBlock, WeightBlock, swap_columns
 from lfm.sampler.dense import DenseLikelihood
 from lfm.sampler.sparse import SparseLikelihood
+from lfm.simulation import prior_sites
 from lfm.terms import Sites
-from lfm.tracing import draw
 from linkprob.compiled import Array
+from linkprob.errors import InputError
 from linkprob.graph import Graph
 
-SETTLING_SWEEPS = 30
+SETTLING_SWEEPS = 20
+PILOT = dict(scale=1.0, pi=0.15, n=100)
 Generator = np.random.Generator
 
 
@@ -48,27 +51,57 @@ class Sampler:
         dependent = isinstance(self.model.features, DependentFeatures)
         return dependent or self.features.generic is not None or self.weights.generic is not None
 
-    def _from_prior(self, rng: Generator, given: Sites | None = None) -> Sites:
-        sites, (Z, W) = draw(lambda: self.model.latent(self.context), rng, given)
-        return sites | {"Z": Z.numpy().astype(np.int8), "W": W.detach().numpy().copy()}
+    def prior_sites(self, rng: Generator, given: Sites | None = None) -> Sites:
+        return prior_sites(self.model, self.context, self.terms, rng, given)
 
-    def start(self, Z: Array, rng: Generator) -> Chain:
-        """A chain at Z whose other sites have had time to settle around it."""
-        chain = Chain(self._from_prior(rng, {"Z": Z}))
-        sites = chain.sites
-        if not isinstance(self.model.features, DependentFeatures):
+    def start(self, rng: Generator, Z: Array | None = None) -> Chain:
+        """A chain whose features already explain the graph, with the priors' own sites settled around them."""
+        chain, drawn = Chain(self.prior_sites(rng)), self.prior_sites(rng)
+        sites, shape = chain.sites, drawn["Z"].shape
+        if Z is None:
+            sites["Z"] = self.likelihood.first_features(shape, rng)
+        elif np.ndim(Z) != 2 or len(Z) != shape[0] or not np.isin(Z, (0, 1)).all():
+            raise InputError(f"a start must be a matrix of 0 and 1 with {shape[0]} rows")
+        else:
+            sites["Z"] = np.pad(np.asarray(Z, np.int8), ((0, 0), (0, shape[1])))[:, : shape[1]].copy()
+        sites |= self.likelihood.start(sites, self.free)
+        if isinstance(self.likelihood, DenseLikelihood):
+            self._pilot(chain, rng, move_features=Z is None)
+        self._reorder(sites, np.argsort(-sites["Z"].sum(axis=0), kind="stable"))
+
+        # The pilot knows nothing of the priors, so it may have left their support.
+        if self.features.generic:
             log_odds = self.features.log_odds(sites)
-            sites["Z"] = np.where(np.isinf(log_odds), log_odds > 0, Z).astype(np.int8) if self.features.generic else sites["Z"]
-        if self.model.link != "sparse":
-            sites |= self.terms.unpack(np.zeros((len(sites["W"]), sum(self.terms.widths.values()))))
-        sites |= self.likelihood.start(sites)
+            sites["Z"] = np.where(np.isinf(log_odds), log_odds > 0, sites["Z"]).astype(np.int8)
+        prior = self.weights.elementwise(sites)
+        if not isinstance(prior, Normal) and self.model.link != "sparse":
+            other = from_gamma(prior) if isinstance(prior, Gamma) else prior
+            self._redraw(sites, prior, self.free & ~np.isfinite(other.log_density(sites["W"])).all(axis=0), rng)
+        for _ in range(SETTLING_SWEEPS):
+            sites |= self.weights.update(sites, self._used(sites), chain.tuning, rng, True)
         for _ in range(SETTLING_SWEEPS):
             self._update_parameters(chain, rng, adapt=True)
         return chain
 
+    def _pilot(self, chain: Chain, rng: Generator, move_features: bool) -> None:
+        """Sweep under mild, fixed priors that keep every column alive.
+
+        A feature with random weights rarely wins its first nodes, least of all across many relations. So
+        it is far easier to start with too many features and let the real prior remove some.
+        """
+        sites = chain.sites
+        prior = Normal(np.zeros(sites["W"].shape), np.full(sites["W"].shape, PILOT["scale"]), True)
+        log_odds = np.where(sites["Z"].any(axis=0), logit(PILOT["pi"]), -np.inf)[None]
+        for sweep in range(PILOT["n"] if move_features else SETTLING_SWEEPS):
+            used = self._used(sites)
+            self._redraw(sites, prior, self.free & ~used, rng)
+            self.likelihood.update_weights(sites, prior, used, chain.tuning, rng, True)
+            if move_features and sweep > 3:
+                self.likelihood.update_features(sites, log_odds, rng)
+
     def widen(self, chain: Chain, rng: Generator) -> Chain:
         """Carry a chain over from a smaller truncation. The new features start empty."""
-        fresh = self._from_prior(rng)
+        fresh = self.prior_sites(rng)
         fresh["Z"][:] = 0
         sites = deepcopy(chain.sites)
         for name, value in fresh.items():

@@ -15,6 +15,7 @@ from linkprob.graph import Graph
 
 TARGET_ACCEPTANCE = 0.8
 SWAP_SHARE = 0.25
+FIRST = dict(dens=0.15, frac=1.0)
 Generator = np.random.Generator
 
 
@@ -45,13 +46,18 @@ class DenseLikelihood:
         coordinates = (design.row.astype(np.int64), design.col.astype(np.int64), design.data)
         self.cells = Cells(flatten(signs), row_starts, flatten(terms.pair_covariates), *coordinates, *shared)
 
-    def start(self, sites: Sites) -> Sites:
+    def first_features(self, shape: tuple[int, int], rng: Generator) -> Array:
+        Z = (rng.random(shape) < FIRST["dens"]).astype(np.int8)
+        Z[:, int(FIRST["frac"] * shape[1]) + 1 :] = 0
+        return Z
+
+    def start(self, sites: Sites, free: Array) -> Sites:
         coefficients = np.zeros_like(self.terms.pack(sites))
         if self.terms.intercept:
             links, others = ((self.cells.signs == sign).sum(axis=1) + 0.5 for sign in (1, -1))
             coefficients[:, 0] = np.log(links / others) / (1 if self.cells.logit else 2)
         precision = {"offset_precision": np.full(len(coefficients), 4.0)} if self.terms.offsets else {}
-        return self.terms.unpack(coefficients) | precision
+        return self.terms.unpack(coefficients) | precision | {"W": np.zeros(sites["W"].shape)}
 
     def _prepare(self, sites: Sites) -> dense_features.Work:
         coefficients = self.terms.pack(sites)

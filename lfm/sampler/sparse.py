@@ -3,6 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from lfm.model import ACTIVITY_SHAPE, BACKGROUND_PRIOR
 from lfm.priors.elementwise import Elementwise, Gamma
@@ -34,10 +36,18 @@ class SparseLikelihood:
         node, side, other = ends[:, np.argsort(ends[0], kind="stable")].astype(np.int32, order="C")
         return moves.Neighbours(np.searchsorted(node, np.arange(self.shape[1] + 1)), side, other)
 
-    def start(self, sites: Sites) -> Sites:
+    def first_features(self, shape: tuple[int, int], rng: Generator) -> Array:
+        """One feature a node: each grows from a random seed, busy nodes more likely, until they meet."""
+        (nodes, K), links = shape, self.data.links
+        graph = sparse.csr_array((np.ones(len(links.others)), links.others, links.starts), shape=(nodes, nodes))
+        seeds = np.argsort(rng.exponential(size=nodes) / (np.diff(links.starts) + 0.1) ** 2)[: max(K - 2, 1)]
+        nearest = csgraph.dijkstra(graph, indices=seeds, unweighted=True, min_only=True, return_predecessors=True)[2]
+        return np.pad(nearest[:, None] == seeds, ((0, 0), (0, K - len(seeds)))).astype(np.int8)
+
+    def start(self, sites: Sites, free: Array) -> Sites:
         density = (np.bincount(self.data.link_cells[:, 0], minlength=self.shape[0]) + 1) / self.shape[1] ** 2
         K = sites["Z"].shape[1]
-        W = density[:, None, None] * (K * np.eye(K) + 0.1 * (sites["W"] != 0))
+        W = density[:, None, None] * (K * np.eye(K) + 0.1 * (free | free.T))
         return {"activity": np.ones(self.shape), "intercept": density / 10, "W": W}
 
     def _prepare(self, sites: Sites) -> moves.Work:

@@ -1,0 +1,1 @@
+"""The benchmark graphs: where they come from, and how their files are read."""

@@ -1,0 +1,106 @@
+"""`evaluate`: every model on the same splits."""
+
+import time
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+
+from experiments.loading import load
+from experiments.models.registry import Predictor, as_predictors
+from experiments.protocols.dataset import Dataset
+from experiments.protocols.metrics import Measured, Scores, measure, summarise
+from experiments.protocols.static import static_task
+from experiments.protocols.task import Task
+from experiments.protocols.timed import timed_task
+from linkprob.compiled import Array, parallel_map
+from linkprob.errors import InputError, log, require_count
+from linkprob.progress import progress_bar
+
+Models = str | Iterable[Any] | Mapping[str, Any]
+
+
+def evaluate(
+    data: Any,
+    models: Models,
+    repeats: int | None = None,
+    seed: int = 0,
+    *,
+    rolling: int = 1,
+    horizons: int = 1,
+    k: int = 100,
+    **options: Any,
+) -> pd.DataFrame:
+    """A table with a row per view and model, and paired differences from the first model.
+
+    Args:
+        data: whatever `load` takes; `options` go to it.
+        models: names, `LatentFeatureModel`s or predictors; as a mapping, its keys label the rows.
+        repeats: splits, seeded `seed`, `seed + 1`, ... Left out: 3 static splits, or 1 timed.
+        rolling: test on each of this many last periods in turn.
+        horizons: predict this many periods ahead from one history, each as a view.
+        k: for precision at k.
+
+    `attrs["counts"]` describes the first split, and `attrs["runs"]` lists each split's figures.
+    """
+    predictors, dataset = as_predictors(models), load(data, **options)
+    require_count("k", k)
+    tasks = make_tasks(dataset, repeats, seed, rolling, horizons)
+    results: dict[str, list[dict[str, Measured]]] = {}
+    with progress_bar("Evaluating", len(predictors) * len(tasks)) as show:
+        for name, predictor in predictors.items():
+            # A predictor that does not say how many cores it keeps busy may not be safe to run twice at once.
+            jobs = max(1, effective_n_jobs(-1) // predictor.cores) if hasattr(predictor, "cores") else 1
+            work = [(predictor, task, seed + index) for index, task in enumerate(tasks)]
+            results[name] = []
+            for start in range(0, len(work), jobs):
+                batch = parallel_map(run, work[start : start + jobs], jobs)
+                results[name] += [measure(task, scores, k) for task, scores in zip(tasks[start:], batch)]
+                show(sum(map(len, results.values())))
+    for view in tasks[0].views.keys() - next(iter(results.values()))[0].keys():
+        log.warning(f"the view {view!r} lacks links or non-links in the test part, and is left out")
+    return tabulate(tasks, results, independent=dataset.split != "time" or rolling > 1)
+
+
+def make_tasks(data: Dataset, repeats: int | None = None, seed: int = 0, rolling: int = 1, horizons: int = 1) -> list[Task]:
+    timed = data.split == "time"
+    repeats = (1 if timed else 3) if repeats is None else repeats
+    require_count("repeats", repeats)
+    require_count("rolling", rolling)
+    require_count("seed", seed, 0)
+    if not timed:
+        if rolling > 1 or horizons > 1 or data.protocol.test_from is not None:
+            raise InputError("--rolling, --horizons and --test-from need a graph with times and --split time")
+        return [static_task(data, seed + repeat) for repeat in range(repeats)]
+    return [timed_task(data, seed + repeat, back, horizons) for back in range(rolling) for repeat in range(repeats)]
+
+
+def run(predictor: Predictor, task: Task, seed: int) -> Scores:
+    began = time.perf_counter()
+    fitted = predictor.fit(task.train if hasattr(predictor, "cores") else deepcopy(task.train), seed)
+    values = checked_scores(fitted, task.pairs.copy())
+    return Scores(values, time.perf_counter() - began, getattr(fitted, "probabilistic", False), getattr(fitted, "balanced_threshold", None))
+
+
+def checked_scores(fitted: Any, pairs: Array) -> Array:
+    if not hasattr(fitted, "score"):
+        raise InputError(f"a predictor's fit must return an object with score(pairs), not {type(fitted).__name__}")
+    values = np.asarray(fitted.score(pairs), dtype=float)
+    if values.shape != (len(pairs),) or np.isnan(values).any():
+        raise InputError(f"{type(fitted).__name__}.score must return one number for each of the {len(pairs):,} pairs, and no NaN")
+    return values
+
+
+def tabulate(tasks: list[Task], results: dict[str, list[dict[str, Measured]]], independent: bool) -> pd.DataFrame:
+    table = summarise(results, independent)
+    table.attrs["data"], table.attrs["split"], table.attrs["counts"] = tasks[0].train.name, tasks[0].train.split, tasks[0].counts
+    table.attrs["runs"] = [
+        {"model": model, "view": view, "repeat": repeat} | measured.values
+        for model, repeats in results.items()
+        for repeat, views in enumerate(repeats)
+        for view, measured in views.items()
+    ]
+    return table

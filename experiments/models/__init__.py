@@ -1,0 +1,1 @@
+"""Every model behind one predictor protocol: `fit(train, seed)` returns something with `score(pairs)`."""

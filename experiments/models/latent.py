@@ -1,0 +1,53 @@
+"""The latent feature model as a predictor."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import lfm
+from experiments.models.measures import period_of
+from lfm.model import LatentFeatureModel
+from lfm.posterior import Fit
+from linkprob.compiled import Array
+from linkprob.graph import Graph
+from linkprob.names import Pairs, locate
+from tcop.periods import find_periods
+
+ERA_WEIGHTS = (0.7, 0.2, 0.1)  # the last period, the one before it, and all older ones
+
+
+class LatentFeatures:
+    """A `LatentFeatureModel` with options for `lfm.fit`.
+
+    With the sparse link, a timed graph's eras become relations: they share the features, each has its own
+    activities and weights, and recent eras count most in a prediction.
+    """
+
+    def __init__(self, model: LatentFeatureModel | None = None, **options: Any) -> None:
+        self.model, self.options = model or LatentFeatureModel(), options
+        self.cores = options.get("chains", 4)
+
+    def fit(self, train: Graph, seed: int = 0) -> Any:
+        options = {"progress": False, "check": False} | self.options
+        timed = self.model.link == "sparse" and len(train.relations) == 1
+        starts = find_periods(train, period_of(train)).starts if timed else np.empty(0)
+        if len(starts) < 2 or train.time is None:
+            return lfm.fit(train, self.model, seed=seed, **options)
+        eras = min(len(starts), len(ERA_WEIGHTS))
+        era = eras - 1 - np.searchsorted(starts[1 - eras :], np.nan_to_num(train.time, nan=-np.inf), side="right")
+        unknown = np.vstack([train.unknown + np.array([layer, 0, 0]) for layer in range(eras)])
+        layered = replace(train, relation=era.astype(np.int32), relations=pd.RangeIndex(eras), unknown=unknown)
+        return _Forecast(lfm.fit(layered, self.model, seed=seed, **options))
+
+
+@dataclass(frozen=True)
+class _Forecast:
+    fit: Fit
+
+    def score(self, pairs: Pairs) -> Array:
+        source, target, _ = locate(pairs, self.fit.graph.find_node)
+        eras = range(len(self.fit.graph.relations))
+        by_era = [self.fit.pooled.mean_probabilities(np.column_stack([np.full(len(source), era), source, target])) for era in eras]
+        return np.average(by_era, axis=0, weights=ERA_WEIGHTS[: len(eras)])

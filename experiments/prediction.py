@@ -1,0 +1,86 @@
+"""`predict`: scores for given pairs, or the best links, from any model."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import tcop
+from experiments.evaluation import checked_scores
+from experiments.loading import load
+from experiments.models.registry import as_predictor
+from linkprob.compiled import Array
+from linkprob.errors import log
+from linkprob.graph import Graph, require_room
+from linkprob.names import Pairs
+
+MAX_EXHAUSTIVE = 3_000_000
+SHORTLIST = 50_000
+
+
+def predict(
+    data: Any,
+    model: Any,
+    *,
+    top: int = 20,
+    node: Hashable | None = None,
+    pairs: Pairs | None = None,
+    linked: bool = False,
+    seed: int = 0,
+    **options: Any,
+) -> pd.DataFrame:
+    """Fit a model to the whole graph, and return source, target, [relation] and score.
+
+    With `pairs`, one row for each, in order. Otherwise the `top` unlinked pairs: of one `node` if
+    given, and of the pairs that are already `linked` if that is set. `options` go to `load`.
+    """
+    predictor, graph = as_predictor(model), load(data, **options)
+    pairs = pairs if pairs is None or hasattr(pairs, "__len__") else list(pairs)
+    check_request(graph, top, node, pairs)
+    return report(predictor.fit(graph, seed), graph, top, node, pairs, linked)
+
+
+def check_request(graph: Graph, top: int, node: Hashable | None, pairs: Pairs | None) -> None:
+    """Find a mistake before the long work, not after it."""
+    graph.check_top(top)
+    if pairs is not None:
+        graph.cells(pairs)
+    if node is not None:
+        graph.find_node.one(node)
+
+
+def report(fitted: Any, graph: Graph, top: int, node: Hashable | None, pairs: Pairs | None, linked: bool) -> pd.DataFrame:
+    if pairs is not None:
+        relation, source, target = replace(graph, directed=True).cells(pairs).T  # keeps each pair's order
+        table = graph.named(source, target, relation)
+        table["score"] = checked_scores(fitted, table.to_numpy(dtype=object)) if len(table) else []
+    elif hasattr(fitted, "top_links"):
+        table = fitted.top_links(top, node=node, linked=linked).drop(columns=["lower", "upper"], errors="ignore")
+    else:
+        cells = _candidates(graph, top, node, linked)
+        table = graph.named(cells[:, 1], cells[:, 2], cells[:, 0])
+        table["score"] = checked_scores(fitted, table.to_numpy(dtype=object)) if len(table) else []
+        table = table.sort_values("score", ascending=False, kind="stable").head(top).reset_index(drop=True)
+    if graph.labels is not None:
+        table = table.assign(**{f"{end}_name": graph.labels[table[end]].to_numpy() for end in ("source", "target")})
+    return table
+
+
+def _candidates(graph: Graph, top: int, node: Hashable | None, linked: bool) -> Array:
+    if node is not None:
+        return graph.cells_from(node, linked)
+    if linked:
+        return graph.links
+    if graph.num_cells <= MAX_EXHAUSTIVE:
+        cells = graph.numbered_cells(np.arange(graph.num_cells))
+    else:
+        count = max(SHORTLIST, 5 * top)
+        require_room(count, "the shortlist for this model", "ask for fewer with --top", MAX_EXHAUSTIVE)
+        log.warning(f"approximate ranking: the model scores only the {count:,} pairs that decayed allocation ranks best")
+        best = tcop.fit(graph, "decayed-allocation").top_links(count)
+        ends = np.column_stack([graph.find_node(best[end].tolist()) for end in ("source", "target")])
+        ends = np.vstack([ends, ends[:, ::-1]]) if graph.directed else ends
+        cells = np.vstack([np.insert(ends, 0, relation, axis=1) for relation in range(len(graph.relations))])
+    return cells[graph.outcomes(cells) != 1]

@@ -1,0 +1,54 @@
+"""The likeliest links of a fit."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from lfm.prediction import Draws
+from linkprob.compiled import Array
+from linkprob.errors import log, require_fraction
+from linkprob.graph import Graph, contains, require_room
+
+if TYPE_CHECKING:
+    from lfm.posterior import Fit
+
+MAX_CELLS = 1_000_000_000
+EXACT_WORK = 4e9  # draws x cells; past this, a few draws make a shortlist
+_BLOCK = 2_000_000
+
+
+def top_links(fit: "Fit", n: int, node: Hashable | None, linked: bool, interval: float) -> pd.DataFrame:
+    require_fraction(interval=interval)
+    graph, draws = fit.graph, fit.pooled
+    graph.check_top(n)
+    if node is not None:
+        cells = graph.cells_from(node, linked)
+    else:
+        cells = graph.links if linked else _shortlist(graph, draws, n)
+    scores = draws.mean_probabilities(cells)
+    best = np.argsort(-scores, kind="stable")[:n]
+    cells, tails = cells[best], [(1 - interval) / 2, (1 + interval) / 2]
+    blocks = np.array_split(cells, len(cells) * len(draws) // 20_000_000 + 1)
+    lower, upper = np.hstack([np.quantile(draws.probabilities(block), tails, axis=0) for block in blocks])
+    return graph.named(cells[:, 1], cells[:, 2], cells[:, 0]).assign(score=scores[best], lower=lower, upper=upper)
+
+
+def _shortlist(graph: Graph, draws: Draws, n: int) -> Array:
+    way_out = "ask for one node's links with --node, or for given pairs with --pairs"
+    require_room(graph.num_cells, "ranking every pair", way_out, MAX_CELLS)
+    if graph.num_cells * len(draws) > EXACT_WORK:
+        draws, n = draws.evenly(max(8, int(EXACT_WORK / 4 / graph.num_cells))), max(20 * n, 20_000)
+        log.warning(f"approximate ranking: {len(draws)} draws shortlist {n:,} pairs, which all draws then score")
+    links = graph.cell_keys(*graph.links.T)
+    best, scores = np.empty((0, 3), np.int32), np.empty(0)
+    for start in range(0, graph.num_cells, _BLOCK):
+        cells = graph.numbered_cells(np.arange(start, min(start + _BLOCK, graph.num_cells)))
+        cells = cells[~contains(links, graph.cell_keys(*cells.T))]
+        # Cells are numbered target by target; if undirected, that order lets the predictor reuse a row of Z W.
+        ordered = cells if graph.directed else cells[:, [0, 2, 1]]
+        best, scores = np.vstack([best, cells]), np.append(scores, draws.mean_probabilities(ordered))
+        kept = np.sort(np.argpartition(-scores, n)[:n]) if len(scores) > n else slice(None)
+        best, scores = best[kept], scores[kept]
+    return best

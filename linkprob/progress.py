@@ -1,0 +1,17 @@
+"""A progress bar on standard error, shown only on a terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress
+
+
+@contextmanager
+def progress_bar(description: str, total: int, enabled: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yield a function that sets how much is done."""
+    console = Console(stderr=True)
+    shown = enabled and (console.is_terminal or console.is_jupyter)
+    with Progress(console=console, transient=True, disable=not shown, redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda done: bar.update(task, completed=done)
