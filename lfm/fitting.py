@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from lfm.priors.dependent import DependentFeatures
 from lfm.runs import STATS, Run, Schedule, advance, require_room_for_draws
 from lfm.sampler.chain import Sampler
 from lfm.simulation import prior_draws
-from linkprob.compiled import Array, parallel_map
+from linkprob.compiled import Array, Where, parallel_map
 from linkprob.convert import as_graph
 from linkprob.errors import InputError, log, require_count
 from linkprob.files import PathLike, check_destination, digest
@@ -69,9 +69,9 @@ def fit(
     require_room_for_draws(example, schedule)
     identity = asdict(schedule) | {"graph": graph.fingerprint(), "model": _model_digest(sampler, example)}
     # Threads share the compiled kernels at no cost. A prior that runs in Python needs processes, which take seconds to start.
-    prefer: Literal["threads", "processes"] = "threads"
+    where: Where = "threads"
     if sampler.runs_python and schedule.sweeps * chains > 5_000:
-        prefer = "processes"
+        where = "processes"
     elif sampler.runs_python or graph.num_cells < 3_000:
         jobs = 1
 
@@ -83,7 +83,7 @@ def fit(
         else:
             rngs = [schedule.rng(index) for index in range(chains)]
             tasks = [(rng, None if start is None else start(graph, rng)) for rng in rngs]
-            run = Run(schedule, parallel_map(sampler.start, tasks, jobs, prefer))
+            run = Run(schedule, parallel_map(sampler.start, tasks, jobs, where))
         may_grow, next_save = _is_truncated_infinite_prior(model, graph), time.monotonic()
         try:
             while run.done < schedule.sweeps:
@@ -93,7 +93,7 @@ def fit(
                     require_room_for_draws(run.chains[0].sites, schedule)
                     continue
                 segments = [(sampler, chain, schedule, index, run.done) for index, chain in enumerate(run.chains)]
-                run.record(parallel_map(advance, segments, jobs, prefer))
+                run.record(parallel_map(advance, segments, jobs, where))
                 show(run.done)
                 if checkpoint and (began := time.monotonic()) >= next_save:
                     run.save(checkpoint, identity)

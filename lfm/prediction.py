@@ -58,7 +58,7 @@ class Draws:
         # A fixed number of parts, so that the order of summing does not depend on the machine.
         parts = np.array_split(starts, min(len(starts), 8))
         means = np.empty(len(cells))
-        means[order] = sum(parallel_map(total, zip(parts))) / len(self)
+        means[order] = sum(parallel_map(total, zip(parts), where="here")) / len(self)
         return means
 
 

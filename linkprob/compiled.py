@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from importlib import import_module
 from typing import Any, Literal, TypeVar
 
 import numba
 from joblib import Parallel, delayed
+from numba.extending import is_jitted
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Result = TypeVar("Result")
+Where = Literal["threads", "processes", "here"]
 
 # Kernels release the GIL and run on joblib's threads. numba's own parallel=True would start an
 # OpenMP pool that clashes with torch's and aborts forked children.
@@ -28,10 +31,21 @@ def parallel_map(
     function: Callable[..., Result],
     tasks: Iterable[tuple[Any, ...]],
     jobs: int = -1,
-    prefer: Literal["threads", "processes"] = "threads",
+    where: Where = "threads",
 ) -> list[Result]:
-    """`function(*task)` for each task, in order. Inside `joblib.parallel_config`, that back end is used."""
+    """`function(*task)` for each task, in order.
+
+    Inside `joblib.parallel_config`, that back end takes the work, unless it must stay "here".
+    """
     tasks = list(tasks)
     if len(tasks) < 2 or jobs == 1:
         return [function(*task) for task in tasks]
-    return Parallel(jobs, prefer=prefer, max_nbytes=None)(delayed(function)(*task) for task in tasks)
+    call: Callable[..., Result] = function
+    if is_jitted(function):  # a kernel would be pickled by value, and compiled again by every worker
+        call = partial(_call_by_name, function.__module__, function.__name__)
+    placement = {"require": "sharedmem"} if where == "here" else {"prefer": where}
+    return Parallel(jobs, max_nbytes=None, batch_size=1, **placement)(delayed(call)(*task) for task in tasks)
+
+
+def _call_by_name(module: str, name: str, *arguments: Any) -> Any:
+    return getattr(import_module(module), name)(*arguments)

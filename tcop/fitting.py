@@ -30,6 +30,10 @@ MEASURES: dict[str, Callable[..., Scorer]] = {
 }
 
 
+def options_of(measure: str) -> list[str]:
+    return [p.name for p in signature(MEASURES[measure]).parameters.values() if p.kind == Parameter.KEYWORD_ONLY]
+
+
 def fit(links: Any, measure: str = "tcop", *, period: float | str | None = None, **options: Any) -> Any:
     """Prepare a measure to score the pairs of a graph; return its `Scorer`.
 
@@ -41,7 +45,7 @@ def fit(links: Any, measure: str = "tcop", *, period: float | str | None = None,
         options: passed to the measure; see `TCOP` for its own.
     """
     require_choice("measure", measure, MEASURES)
-    known = [p.name for p in signature(MEASURES[measure]).parameters.values() if p.kind == Parameter.KEYWORD_ONLY]
+    known = options_of(measure)
     for option in options.keys() - known:
         raise InputError(f"{measure} has no option {option!r}; it takes {', '.join(known) or 'none'}")
     history = links if isinstance(links, History) else History(as_graph(links), period)

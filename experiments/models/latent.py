@@ -29,6 +29,9 @@ class LatentFeatures:
         self.model, self.options = model or LatentFeatureModel(), options
         self.cores = options.get("chains", 4)
 
+    def with_options(self, model: LatentFeatureModel, **options: Any) -> "LatentFeatures":
+        return LatentFeatures(model, **self.options | options)
+
     def fit(self, train: Graph, seed: int = 0) -> Any:
         options = {"progress": False, "check": False} | self.options
         timed = self.model.link == "sparse" and len(train.relations) == 1

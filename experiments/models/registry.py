@@ -38,11 +38,14 @@ def as_predictors(models: Any) -> dict[str, Predictor]:
     return {label: as_predictor(model) for label, model in models.items()}
 
 
-def as_predictor(model: Any) -> Predictor:
+def resolve(model: Any) -> Any:
     if isinstance(model, str):
         model = from_file(model) if re.search(r"\.py(:|$)", model) else _built_in(model)
-    if isinstance(model, type):
-        model = model()
+    return model() if isinstance(model, type) else model
+
+
+def as_predictor(model: Any) -> Predictor:
+    model = resolve(model)
     if "lfm.model" in sys.modules and isinstance(model, sys.modules["lfm.model"].LatentFeatureModel):
         from experiments.models.latent import LatentFeatures
 

@@ -16,7 +16,7 @@ import torch
 from lfm.priors.base import Context
 from lfm.priors.elementwise import Gamma, Normal
 from lfm.terms import Sites
-from linkprob.compiled import Array
+from linkprob.compiled import Array, kernel
 from linkprob.errors import require_positive
 
 Generator = np.random.Generator
@@ -76,47 +76,69 @@ class GaussianWeights:
 class HierarchicalWeights:
     """In each relation, W's diagonal has a learned mean and scale, and the rest mean 0 and a learned scale.
 
-    The data thus decide how far sharing a feature matters, and how far different features interact.
+    The data thus decide how far sharing a feature matters, and how far different features interact. The
+    scales are uniform up to a limit. Without one, a sparse graph drifts to weights so large that links
+    become certain, and then chains mix and predict worse.
     """
 
     mean_scale: float = 4.0
-    diagonal_precision_prior: tuple[float, float] = (2.0, 2.0)
-    cross_precision_prior: tuple[float, float] = (1.0, 0.2)
+    max_diagonal_scale: float = 3.0
+    max_cross_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_positive(**vars(self))
 
     def __call__(self, context: Context) -> dist.TorchDistribution:
         mean = _per_relation("diagonal_mean", dist.Normal(0.0, self.mean_scale), context)
-        diagonal = _per_relation("diagonal_precision", dist.Gamma(*self.diagonal_precision_prior), context)
-        cross = _per_relation("cross_precision", dist.Gamma(*self.cross_precision_prior), context)
+        diagonal = _per_relation("diagonal_scale", dist.Uniform(0.0, self.max_diagonal_scale), context)
+        cross = _per_relation("cross_scale", dist.Uniform(0.0, self.max_cross_scale), context)
         on_diagonal = torch.eye(context.num_features, dtype=torch.bool)
-        return dist.Normal(mean * on_diagonal, torch.where(on_diagonal, diagonal, cross) ** -0.5)
+        return dist.Normal(mean * on_diagonal, torch.where(on_diagonal, diagonal, cross))
 
     def elementwise(self, sites: Sites) -> Normal:
         mean, K = sites["diagonal_mean"], sites["W"].shape[-1]
-        scale = _by_diagonal(sites["diagonal_precision"] ** -0.5, sites["cross_precision"] ** -0.5, K)
+        scale = _by_diagonal(sites["diagonal_scale"], sites["cross_scale"], K)
         return Normal(_by_diagonal(mean, np.zeros(len(mean)), K), scale, exchangeable=True)
 
     def update(self, sites: Sites, used: Array, rng: Generator) -> Sites:
-        diagonal, cross = _split(sites["W"], used)
-        precision = self.mean_scale**-2 + diagonal.shape[1] * sites["diagonal_precision"]
-        mean = diagonal.sum(axis=1) * sites["diagonal_precision"] / precision
-        mean += rng.standard_normal(len(mean)) * precision**-0.5
+        (diagonal, cross), within = _split(sites["W"], used), sites["diagonal_scale"] ** -2
+        precision = self.mean_scale**-2 + diagonal.shape[1] * within
+        mean = diagonal.sum(axis=1) * within / precision + rng.standard_normal(len(within)) * precision**-0.5
         return {
             "diagonal_mean": mean,
-            "diagonal_precision": draw_precision(diagonal - mean[:, None], self.diagonal_precision_prior, rng),
-            "cross_precision": draw_precision(cross, self.cross_precision_prior, rng),
+            "diagonal_scale": _uniform_scale(sites["diagonal_scale"], diagonal - mean[:, None], self.max_diagonal_scale, rng),
+            "cross_scale": _uniform_scale(sites["cross_scale"], cross, self.max_cross_scale, rng),
         }
 
     def rescale(self, sites: Sites, rng: Generator) -> tuple[Sites, Array]:
         """Propose to stretch the cross weights together with their scale; return the log prior ratio too.
 
         Most cross weights are hardly seen in the data, so they and their scale hold each other in
-        place under the conjugate update alone.
+        place under `update` alone.
         """
-        (shape, rate), old = self.cross_precision_prior, sites["cross_precision"]
-        step = rng.standard_normal(len(old)) * 0.15
-        new = old * np.exp(step)
-        stretch = _by_diagonal(np.ones(len(old)), np.exp(-step / 2), sites["W"].shape[-1])
-        return {"cross_precision": new, "W": sites["W"] * stretch}, shape * step - rate * (new - old)
+        step = rng.standard_normal(len(sites["W"])) * 0.07
+        scale = sites["cross_scale"] * np.exp(step)
+        stretch = _by_diagonal(np.ones(len(step)), np.exp(step), sites["W"].shape[-1])
+        return {"cross_scale": scale, "W": sites["W"] * stretch}, np.where(scale < self.max_cross_scale, step, -np.inf)
+
+
+def _uniform_scale(scales: Array, residuals: Array, limit: float, rng: Generator) -> Array:
+    """Update each row's Gaussian scale under a uniform prior on (0, limit)."""
+    return _slice_scales(scales, np.square(residuals).sum(axis=1), residuals.shape[1], float(limit), rng)
+
+
+@kernel
+def _slice_scales(scales: Array, squares: Array, count: int, limit: float, rng: Generator) -> Array:
+    result = scales.copy()
+    for r, scale in enumerate(scales):
+        level, low, high = -count * np.log(scale) - squares[r] / (2 * scale**2) - rng.exponential(), 0.0, limit
+        while high - low > 1e-12:
+            trial = rng.uniform(low, high)
+            if -count * np.log(trial) - squares[r] / (2 * trial**2) > level:
+                result[r] = trial
+                break
+            low, high = (trial, high) if trial < scale else (low, trial)
+    return result
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,80 @@
+"""One sweep of one chain at K = 20, beside NumPyro on the same model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyro
+import pyro.distributions as dist
+
+import lfm
+from experiments.benchmarks.harness import Row, benchmark_or, has_peer, peak_megabytes, seconds
+from experiments.generators import heavy_tailed
+from lfm.priors.features import ALPHA_PRIOR
+from lfm.sampler.chain import Sampler
+from lfm.terms import INTERCEPT_SCALE
+from linkprob.graph import Graph
+
+K = 20
+
+
+def _own_features(context: Any) -> Any:
+    return pyro.sample("pi", dist.Kumaraswamy(1.0, 3.0).expand([context.num_features]).to_event(1))
+
+
+def _own_weights(context: Any) -> Any:
+    return dist.Laplace(0.0, pyro.sample("scale", dist.HalfNormal(2.0)))
+
+
+def sweep_seconds(model: Any, graph: Graph, sweeps: int) -> float:
+    sampler, rng = Sampler(model, graph), np.random.default_rng(0)
+    chain = sampler.start(rng)
+    for _ in range(3 * sweeps):
+        sampler.sweep(chain, rng, adapt=True)
+    return seconds(lambda: [sampler.sweep(chain, rng) for _ in range(sweeps)]) / sweeps
+
+
+def _numpyro_seconds(graph: Graph, sweeps: int) -> float:
+    import jax
+    import jax.numpy as jnp
+    import numpyro
+    import numpyro.distributions as dist
+    from numpyro.infer import NUTS, DiscreteHMCGibbs
+
+    cells, prior, eye = graph.to_array()[0], lfm.HierarchicalWeights(), np.eye(K, dtype=bool)
+
+    def model() -> None:
+        alpha = numpyro.sample("alpha", dist.Gamma(*ALPHA_PRIOR))
+        sticks = numpyro.sample("sticks", dist.Beta(alpha, 1.0).expand([K]))
+        Z = numpyro.sample("Z", dist.Bernoulli(jnp.cumprod(sticks)).expand([graph.num_nodes, K]))
+        mean = numpyro.sample("mean", dist.Normal(0.0, prior.mean_scale))
+        diagonal = numpyro.sample("diagonal", dist.Uniform(0.0, prior.max_diagonal_scale))
+        cross = numpyro.sample("cross", dist.Uniform(0.0, prior.max_cross_scale))
+        W = numpyro.sample("W", dist.Normal(mean * eye, jnp.where(eye, diagonal, cross)))
+        logits = Z @ (jnp.triu(W) + jnp.triu(W, 1).T) @ Z.T + numpyro.sample("c", dist.Normal(0.0, INTERCEPT_SCALE))
+        numpyro.sample("links", dist.Bernoulli(logits=logits).mask(np.triu(~np.isnan(cells))), obs=np.nan_to_num(cells))
+
+    kernel = DiscreteHMCGibbs(NUTS(model, max_tree_depth=5))
+    step = jax.jit(lambda state: kernel.sample(state, (), {}))
+    states = [step(step(kernel.init(jax.random.PRNGKey(0), 100, None, (), {})))]
+    jax.block_until_ready(states)
+    return seconds(lambda: states.append(jax.block_until_ready(step(states.pop()))), sweeps, patience=15)
+
+
+def run(quick: bool) -> Iterator[Row]:
+    name, graph = benchmark_or("nips234", lambda: heavy_tailed(234, 640))
+    models = {
+        "defaults": {},
+        "probit link": {"link": "probit"},
+        "sparse link": {"link": "sparse"},
+        "a user's two priors": {"features": _own_features, "weights": _own_weights},
+    }
+    times, peaks = {}, {}
+    for label, options in models.items():
+        times[label] = sweep_seconds(lfm.LatentFeatureModel(truncation=K, **options), graph, 10 if quick else 100)
+        peaks[label] = peak_megabytes()
+    if has_peer("numpyro"):
+        times["NumPyro DiscreteHMCGibbs"] = _numpyro_seconds(graph, 1 if quick else 5)
+    for label, time in times.items():
+        speed = {"ms per sweep": 1000 * time, "sweeps per s": 1 / time, "times the default's": time / times["defaults"]}
+        yield {"graph": name, "sampler": label, **speed, "peak MB": peaks.get(label, peak_megabytes())}

@@ -1,0 +1,109 @@
+"""The commands around a saved fit: fit, diagnose and simulate."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from experiments.cli.options import Data, Modelling, Reading, Sampling, Seed, Workers, given, input_files, with_groups
+from experiments.cli.output import emit_csv
+from experiments.models.registry import resolve
+from linkprob.errors import InputError, log
+from linkprob.files import check_destination, make_folder, write_csv
+
+if TYPE_CHECKING:
+    from lfm.model import LatentFeatureModel
+
+Model = Annotated[str, Option(help="lfm, lfm-sparse, or file.py:name for a LatentFeatureModel.")]
+MAX_DRAWN_NODES = 2_000
+
+
+def _latent_model(name: str, modelling: Modelling) -> "LatentFeatureModel":
+    from lfm.model import LatentFeatureModel
+
+    model = resolve(name)
+    if not isinstance(model, LatentFeatureModel):
+        raise InputError(f"{name} is not a latent feature model; use it with predict or evaluate")
+    return modelling.apply(model)
+
+
+@with_groups
+def fit(
+    data: Data,
+    *,
+    out: Annotated[Path, Option(help="The netCDF file to write, ending in .nc.")],
+    model: Model = "lfm",
+    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint of an interrupted run.")] = False,
+    variational: Annotated[bool, Option("--variational", help="A quick mean-field fit instead of MCMC.")] = False,
+    device: Annotated[str, Option(help="The torch device for --variational.")] = "cpu",
+    seed: Seed = 0,
+    reading: Reading,
+    modelling: Modelling,
+    sampling: Sampling,
+    workers: Workers,
+) -> None:
+    """Fit the latent feature model and save its posterior."""
+    check_destination(out, input_files(data, model, reading.nodes, modelling.features, modelling.weights))
+    if out.suffix.lower() != ".nc":
+        raise InputError(f"{out}: a fit's name must end in .nc, so that predict recognises it")
+    if variational and (resume or given(sampling).keys() - {"draws"}):
+        raise InputError("--variational has no chains, warm-up or checkpoints")
+    import lfm
+
+    graph, latent = reading.load(data), _latent_model(model, modelling)
+    with workers.active():
+        if variational:
+            result = lfm.fit_variational(graph, latent, device=device, seed=seed, **given(sampling))
+            result.save(out)
+        else:
+            result = lfm.fit(graph, latent, seed=seed, out=out, resume=resume, **given(sampling))
+    log.warning(f"{out}: {result}")
+
+
+def diagnose(
+    fit: Annotated[Path, Argument(help="A saved fit.")],
+    out: Annotated[Path | None, Option(help="The folder for plots and tables. [default: FIT-diagnosis]")] = None,
+) -> None:
+    """Say whether a fit's chains agree, and plot its traces, features and checks."""
+    import lfm
+    from linkprob.style import save_figure
+
+    result = lfm.load(fit)
+    folder = make_folder(out or fit.with_name(f"{fit.stem}-diagnosis"))
+    print(f"{result}\n{result.settings['model']}\n\n{result.diagnose()}")
+    plots = ["traces", "features", "feature_count", "calibration"]
+    if len(result.nodes) <= MAX_DRAWN_NODES and result.graph.num_cells <= MAX_DRAWN_NODES**2:
+        plots.append("predictive_checks")
+    for name in plots:
+        save_figure(getattr(lfm, f"plot_{name}")(result), folder / f"{name.replace('_', '-')}.png")
+    features = result.features()
+    write_csv(folder / "membership.csv", features.membership.reset_index())
+    write_csv(folder / "weights.csv", features.weights.reset_index())
+    log.warning(f"plots and tables are in {folder}")
+
+
+@with_groups
+def simulate(
+    data: Annotated[str, Argument(help="A saved fit for the posterior; a graph, whose nodes are used, for the prior.")],
+    *,
+    model: Model = "lfm",
+    seed: Seed = 0,
+    out: Annotated[Path | None, Option(help="Write the CSV here, not to standard output.")] = None,
+    reading: Reading,
+    modelling: Modelling,
+) -> None:
+    """Draw a graph from the latent feature model, as a table of links."""
+    if out is not None:
+        check_destination(out, input_files(data, model, reading.nodes, modelling.features, modelling.weights))
+    import numpy as np
+
+    import lfm
+
+    if data.lower().endswith(".nc"):
+        result = lfm.load(data)
+        graph, links = result.graph, result.simulate(seed=seed)[0]
+    else:
+        graph = reading.load(data)
+        links = lfm.simulate(_latent_model(model, modelling), graph, seed=seed).links
+    relation, source, target = np.nonzero(links if graph.directed else np.triu(links))
+    emit_csv(graph.named(source, target, relation), out)

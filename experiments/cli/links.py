@@ -1,0 +1,127 @@
+"""The commands that score links: predict, evaluate and explain."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from experiments.cli.options import Data, Modelling, Reading, Sampling, Scoring, Seed, Workers, given, input_files, predictors, with_groups
+from experiments.cli.output import emit_csv, readable
+from experiments.models.registry import NAMES
+from linkprob.errors import InputError, log
+from linkprob.files import check_destination
+
+_MODEL_HELP = f"file.py:name, or one of {', '.join(NAMES)}."
+Figure = Annotated[Path | None, Option(help="Write a figure here (.png, .pdf or .svg).")]
+
+
+def _check_figure(path: Path | None, inputs: list[str]) -> None:
+    if path is not None:
+        if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+            raise InputError(f"{path}: a figure's name must end in .png, .pdf or .svg")
+        check_destination(path, inputs)
+
+
+@with_groups
+def predict(
+    data: Annotated[str, Argument(help="A file, the name of a benchmark graph, or a saved fit.")],
+    *,
+    model: Annotated[str | None, Option(help=_MODEL_HELP + " [default: tcop with times, else lfm]")] = None,
+    top: Annotated[int, Option(help="How many links to list.")] = 20,
+    node: Annotated[str | None, Option(help="List only this node's links.")] = None,
+    pairs: Annotated[Path | None, Option(help="Score the rows of this table instead.")] = None,
+    linked: Annotated[bool, Option("--linked", help="Rank the pairs that are already linked.")] = False,
+    seed: Seed = 0,
+    out: Annotated[Path | None, Option(help="Write the CSV here, not to standard output.")] = None,
+    reading: Reading,
+    scoring: Scoring,
+    modelling: Modelling,
+    sampling: Sampling,
+    workers: Workers,
+) -> None:
+    """Write the likeliest new links, or the scores of given pairs, as CSV."""
+    if out is not None:
+        check_destination(out, input_files(data, pairs, model, reading.nodes, modelling.features, modelling.weights))
+    if pairs is not None and (node is not None or linked):
+        raise InputError("--pairs scores exactly the rows given; leave out --node and --linked")
+    from experiments.prediction import check_request, report
+    from experiments.reading.graphs import read_pairs
+    from experiments.reading.tables import naming
+
+    wanted = None if pairs is None else read_pairs(pairs, reading.encoding)
+    if data.lower().endswith(".nc"):
+        import lfm
+
+        if model is not None and not model.startswith("lfm") and ".py:" not in model:
+            raise InputError(f"{data} is a fit of the latent feature model; leave out --model {model}")
+        for option in given(scoring) | given(modelling) | given(sampling):
+            raise InputError(f"{data} is already fitted; leave out --{option.replace('_', '-')}")
+        fitted = lfm.load(data)
+        graph, predictor = fitted.graph, None
+    else:
+        graph = reading.load(data)
+        if model is None:
+            model = "lfm" if graph.time is None else "tcop"
+            log.warning(f"using --model {model}")
+        predictor = predictors([model], scoring, modelling, sampling, progress=True, check=True)[model]
+    with naming(pairs or data):
+        check_request(graph, top, node, wanted)
+    with workers.active():
+        table = report(fitted if predictor is None else predictor.fit(graph, seed), graph, top, node, wanted, linked)
+    emit_csv(table, out)
+
+
+@with_groups
+def evaluate(
+    data: Data,
+    *,
+    model: Annotated[list[str], Option(help=_MODEL_HELP + " May be repeated.")],
+    seed: Seed = 0,
+    repeats: Annotated[int | None, Option(help="Splits. [default: 3 static, 1 timed]")] = None,
+    split: Annotated[str | None, Option(help="cells, pairs, keep-connected or time.")] = None,
+    test_from: Annotated[str | None, Option(help="Test on links from this time on. [default: the last period]")] = None,
+    test_max_authors: Annotated[int | None, Option(help="Test only on papers of up to this many authors.")] = None,
+    rolling: Annotated[int, Option(help="Test on each of this many last periods.")] = 1,
+    horizons: Annotated[int, Option(help="Predict up to this many periods ahead.")] = 1,
+    negatives: Annotated[int | None, Option(help="The most non-links scored per stratum. [default: 300000]")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
+    plot: Figure = None,
+    reading: Reading,
+    scoring: Scoring,
+    modelling: Modelling,
+    sampling: Sampling,
+    workers: Workers,
+) -> None:
+    """Compare models on the same held-out links."""
+    _check_figure(plot, input_files(data, reading.nodes))
+    import experiments
+
+    models = predictors(model, scoring, modelling, sampling)
+    graph = reading.load(data, split=split, test_from=test_from, test_max_authors=test_max_authors, negatives=negatives)
+    with workers.active():
+        table = experiments.evaluate(graph, models, repeats, seed, rolling=rolling, horizons=horizons)
+    if as_json:
+        results = json.loads(table.to_json(orient="records", double_precision=15))
+        print(json.dumps({"seed": seed, "results": results} | table.attrs, indent=1))
+    else:
+        print(f"{data}, split: {table.attrs['split']}, repeats: {table['repeats'][0]}\n{readable(table)}")
+    if plot is not None:
+        from linkprob.style import save_figure
+
+        save_figure(experiments.plot_horizons(table) if horizons > 1 else experiments.plot_comparison(table), plot)
+
+
+@with_groups
+def explain(data: Data, u: str, v: str, *, out: Figure = None, reading: Reading, scoring: Scoring) -> None:
+    """Show why TCOP gives the pair U, V its score."""
+    _check_figure(out, input_files(data, reading.nodes))
+    import tcop
+
+    graph = reading.load(data)
+    explanation = tcop.fit(graph, period=reading.period, **given(scoring)).explain(u, v)
+    print(explanation)
+    if out is not None:
+        from linkprob.style import save_figure
+
+        save_figure(explanation.plot(), out)

@@ -1,0 +1,162 @@
+"""Miller, Griffiths and Jordan (2009): the AUC table and both figures."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import lfm
+from experiments.evaluation import make_tasks
+from experiments.generators import planted
+from experiments.loading import load
+from experiments.models.blockmodels import IRM, MMSB
+from experiments.models.latent import LatentFeatures
+from experiments.models.registry import Predictor, as_predictor
+from experiments.plots import plot_matrices
+from experiments.protocols.dataset import Dataset
+from experiments.protocols.task import Task
+from experiments.reproduction.spec import Result, Spec
+from experiments.reproduction.study import Study
+from linkprob.compiled import Array, parallel_map
+from linkprob.graph import Graph
+from linkprob.names import Pairs
+
+DEFAULT = "linkprob default"
+
+
+@dataclass(frozen=True)
+class EachRelation:
+    """The paper's "single": a fit of its own for every relation."""
+
+    predictor: Predictor
+    cores = 64
+
+    def fit(self, train: Graph, seed: int) -> "_Deferred":
+        return _Deferred(self.predictor, train, seed)
+
+
+@dataclass(frozen=True)
+class _Deferred:
+    """Fits when asked to score, so that the workers return scores and not whole posteriors."""
+
+    predictor: Predictor
+    train: Graph
+    seed: int
+
+    def score(self, pairs: Pairs) -> Array:
+        cells = self.train.cells(pairs)
+        scores = np.empty(len(cells))
+        masks = [cells[:, 0] == relation for relation in range(len(self.train.relations))]
+        work = [(self.predictor, _layer(self.train, relation), cells[mask], self.seed) for relation, mask in enumerate(masks)]
+        for mask, values in zip(masks, parallel_map(_fit_and_score, work, where="processes")):
+            scores[mask] = values
+        return scores
+
+
+def _fit_and_score(predictor: Predictor, graph: Graph, cells: Array, seed: int) -> Array:
+    return predictor.fit(graph, seed).score(graph.named(cells[:, 1], cells[:, 2]).to_numpy(dtype=object))
+
+
+def _layer(graph: Any, relation: int) -> Any:
+    links, unknown = (cells[cells[:, 0] == relation] * [0, 1, 1] for cells in (graph.links, graph.unknown))
+    return replace(graph, relations=graph.relations[[relation]]).with_cells(links, unknown)
+
+
+def static_tasks(study: Study, name: str, split: str) -> list[Task]:
+    def make() -> list[Task]:
+        settings, data = study.settings("lfm-table"), study.load(name)
+        if (kept := settings["relations"]) and kept < len(data.relations):
+            links, unknown = (cells[cells[:, 0] < kept] for cells in (data.links, data.unknown))
+            data = replace(data, relations=data.relations[:kept]).with_cells(links, unknown)
+        return make_tasks(data.following(split=split), settings["restarts"], study.seed)
+
+    return study.once(f"{name} {split}", make)
+
+
+def _attribute_covariates(data: Dataset, components: int) -> dict[str, Any]:
+    """The countries' likeness as a Gaussian kernel of their attributes, one matrix for each term."""
+    assert data.node_data is not None
+    centred = (data.node_data - data.node_data.mean()).fillna(0).to_numpy()
+    distances = np.square(centred[:, None] - centred).sum(axis=2)
+    kernel = np.exp(-distances / np.median(distances))
+    layers = {"likeness": (kernel - kernel.mean()) / kernel.std()}
+    for index, scores in enumerate(np.linalg.svd(centred)[0].T[:components] * np.sqrt(len(centred))):
+        sender = np.outer(scores, np.ones(len(scores)))
+        layers |= {f"sender {index}": sender, f"receiver {index}": sender.T}
+    return {name: pd.DataFrame(values, data.nodes, data.nodes) for name, values in layers.items()}
+
+
+def methods(study: Study, name: str, single: bool = False) -> dict[str, Any]:
+    settings = study.settings("lfm-table")
+    covariates = _attribute_covariates(study.load(name), settings["components"]) if name == "nations" else {}
+    model = lfm.LatentFeatureModel(weights=lfm.GaussianWeights(), pair_covariates=covariates)
+    kept = settings["iterations"] - settings["dropped"]
+    run = {"chains": 1, "warmup": settings["dropped"], "draws": min(kept, 200), "thin": max(kept // 200, 1)}
+    blocks = {"sweeps": settings["block_sweeps"]}
+    models = {
+        "LFRM, IRM start": LatentFeatures(model, start=IRM(**blocks).start, **run),
+        "LFRM, random start": LatentFeatures(model, **run),
+        "IRM": IRM(**blocks),
+        "MMSB": MMSB(**blocks),
+        DEFAULT: LatentFeatures(**settings["default_single" if single else "default"]),
+    } | study.extra
+    return {f"{label} (single)": EachRelation(as_predictor(model)) for label, model in models.items()} if single else models
+
+
+def _with_spread(rows: pd.DataFrame, metric: str = "auroc") -> pd.Series:
+    spreads = rows.get(f"{metric}_sd", rows[metric] * np.nan)
+    return pd.Series([f"{mean:.4f}" + (f" ± {sd:.4f}" if sd == sd else "") for mean, sd in zip(rows[metric], spreads)], rows.index)
+
+
+def auc_table(study: Study, spec: Spec) -> Result:
+    parts = []
+    for column, (title, name, split, view) in enumerate(spec.settings["columns"]):
+        table = study.table(static_tasks(study, name, split), methods(study, name, view == "single"))
+        table = table[table["view"] == view].assign(column=title, model=lambda t: t["model"].str.removesuffix(" (single)"))
+        parts.append(table.assign(published=[spec.published.get(model, [np.nan] * 5)[column] for model in table["model"]]))
+    data = pd.concat(parts, ignore_index=True)
+    cells = _with_spread(data) + data["published"].map(lambda value: f" (paper {value:.4f})" if value == value else "")
+    shown = data.assign(cell=cells).pivot(index="model", columns="column", values="cell")
+    shown = shown.loc[data["model"].unique(), data["column"].unique()].rename_axis(columns=None).reset_index()
+    short = data[data["auroc"] < data["published"] - spec.settings["tolerance"]][["column", "model", "auroc", "published"]]
+    tables = {"ROC AUC": shown} | ({f"Not reproduced within {spec.settings['tolerance']}": short} if len(short) else {})
+    return Result(spec, tables, data={"runs": data})
+
+
+def other_protocols(study: Study, spec: Spec) -> Result:
+    parts = []
+    for name, split in spec.settings["protocols"]:
+        models = {label: model for label, model in methods(study, name).items() if label != "LFRM, IRM start"}
+        table = study.table(static_tasks(study, name, split), models)
+        parts.append(table[table["view"] == "global"].assign(graph=name, split=split))
+    data = pd.concat(parts, ignore_index=True)
+    shown = data[["graph", "split", "model"]].assign(**{"ROC AUC": _with_spread(data), "average precision": _with_spread(data, "average_precision")})
+    references = pd.DataFrame(spec.published["rows"], columns=["graph and split", "method", "ROC AUC", "average precision"])
+    return Result(spec, {"Ours": shown, "Published": references}, data={"runs": data})
+
+
+def figure_1(study: Study, spec: Spec) -> Result:
+    settings, matrices, rows = study.settings(spec.name), {}, []
+    for name, letters in (("classes", "ab"), ("features", "cd")):
+        Z, _, links = planted(name)
+        tasks = make_tasks(load(links, split="cells"), settings["splits"], study.seed)
+        scores = [study.scores(DEFAULT, LatentFeatures(), task, study.seed + index).values for index, task in enumerate(tasks)]
+        right = np.concatenate([(values > 0.5) == task.labels for values, task in zip(scores, tasks)])
+        rows.append({"set": name, "hidden cells": len(right), "share right": right.mean(), "paper": spec.published["accuracy"]})
+        matrices |= {f"({letters[0]}) planted {name}": Z, f"({letters[1]}) links; blue is unknown": tasks[0].train.to_array()[0]}
+    draw = lfm.fit(tasks[0].train, seed=study.seed, check=False, progress=False).draws["Z"][0, -1]
+    matrices["(e) a posterior draw of Z"] = draw[:, draw.any(axis=0)]
+    data = {f"panel-{title[1]}": pd.DataFrame(matrix) for title, matrix in matrices.items()}
+    return Result(spec, {"Held-out accuracy": pd.DataFrame(rows)}, {"figure": plot_matrices(matrices, size=2.6)}, data)
+
+
+def figure_2(study: Study, spec: Spec) -> Result:
+    task, models = static_tasks(study, "nips234", "pairs")[0], methods(study, "nips234")
+    lfrm, irm, mmsb = (models[label].fit(task.train, study.seed) for label in ("LFRM, IRM start", "IRM", "MMSB"))
+    order = np.lexsort((irm.classes, np.bincount(irm.classes)[irm.classes]))
+    panels = {"True links": np.nan_to_num(study.load("nips234").to_array()[0]), "LFRM": lfrm.link_probabilities()}
+    panels |= {"IRM": irm.matrix[0], "MMSB": mmsb.matrix[0]}
+    panels = {title: (matrix * (1 - np.eye(len(order))))[np.ix_(order, order)] for title, matrix in panels.items()}
+    data = {title.lower().replace(" ", "-"): pd.DataFrame(matrix, columns=order) for title, matrix in panels.items()}
+    return Result(spec, figures={"figure": plot_matrices(panels, columns=2, size=4.2)}, data=data)

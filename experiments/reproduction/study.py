@@ -1,0 +1,81 @@
+"""One reproduction in progress: its options, its data sets, and the cache of finished runs."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import linkprob
+from experiments.datasets.catalogue import BENCHMARKS
+from experiments.evaluation import run, tabulate
+from experiments.loading import load
+from experiments.models.registry import as_predictor
+from experiments.protocols.dataset import Dataset
+from experiments.protocols.metrics import Scores, measure
+from experiments.protocols.task import Task
+from experiments.reproduction.spec import Spec, load_specs
+from linkprob.errors import log
+from linkprob.files import atomic, digest, make_folder
+
+
+def graph_label(name: str) -> str:
+    return f"{name} (stand-in)" if BENCHMARKS[name].stands_in_for else name
+
+
+def model_label(name: str) -> str:
+    return f"{name} (our potentials)" if name in ("tcop", "cop") else name
+
+
+@dataclass
+class Study:
+    out: Path
+    quick: bool
+    seed: int
+    extra: dict[str, Any]  # the user's own rows
+    specs: dict[str, Spec] = field(default_factory=load_specs)
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    _memory: dict[str, Any] = field(default_factory=dict)
+
+    def settings(self, name: str) -> dict[str, Any]:
+        spec = self.specs[name]
+        return spec.settings | (spec.quick if self.quick else {})
+
+    def load(self, name: str) -> Dataset:
+        if name not in self.datasets:
+            self.datasets[name] = load(name)
+        return self.datasets[name]
+
+    def once(self, key: str, make: Callable[[], Any]) -> Any:
+        if key not in self._memory:
+            self._memory[key] = make()
+        return self._memory[key]
+
+    def scores(self, label: str, model: Any, task: Task, seed: int) -> Scores:
+        """From the cache if this model has finished on this split before."""
+        if any(model is own for own in self.extra.values()) and not isinstance(model, str):
+            return self.once(f"{label} {id(task)}", lambda: run(as_predictor(model), task, seed))  # code has no key
+        file = Path(model.rpartition(":")[0]) if isinstance(model, str) else Path()
+        code = file.read_bytes() if file.is_file() else b""
+        settings = [self.settings(name) for name in self.specs]
+        identity = [linkprob.__version__, model if isinstance(model, str) else label, code, settings, seed]
+        identity += [task.train.fingerprint(), digest([task.cells])]
+        path = make_folder(self.out / "cache") / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.npz"
+        if not path.exists():
+            log.warning(f"running {label} on {task.train.name}, seed {seed}")
+            scores = run(as_predictor(model), task, seed)
+            with atomic(path) as scratch:
+                np.savez_compressed(scratch, **{name: value for name, value in vars(scores).items() if value is not None})
+        with np.load(path) as stored:
+            return Scores(**{name: value if value.ndim else value.item() for name, value in stored.items()})
+
+    def table(self, tasks: list[Task], models: Mapping[str, Any]) -> pd.DataFrame:
+        """As `evaluate` gives it."""
+        results = {
+            label: [measure(task, self.scores(label, model, task, self.seed + index), 100) for index, task in enumerate(tasks)]
+            for label, model in models.items()
+        }
+        return tabulate(tasks, results, independent=len(tasks) > 1)
