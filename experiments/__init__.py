@@ -5,7 +5,7 @@ from linkprob.lazy import exports
 __getattr__, __dir__, __all__ = exports(
     __name__,
     {
-        "datasets.catalogue": ["benchmarks"],
+        "datasets.catalogue": ["list_datasets"],
         "evaluation": ["evaluate"],
         "generators": ["collaborations", "heavy_tailed"],
         "loading": ["load"],

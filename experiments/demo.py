@@ -20,7 +20,11 @@ Section = tuple[str, pd.DataFrame]
 def run_demo(out: Path, seed: int) -> Iterator[Section]:
     """Yield titled tables as they become ready, and write the figures to `out`."""
     novel = nx.les_miserables_graph()  # Knuth's Stanford GraphBase
-    models = {"lfm": LatentFeatures(warmup=300, draws=100, thin=5), "adamic-adar": "adamic-adar", "katz": "katz"}
+    models = {
+        "lfm": LatentFeatures(warmup=300, draws=100, thin=5),
+        "adamic-adar": "adamic-adar",
+        "katz": "katz",
+    }
     yield "Les Misérables: a fifth of the pairs hidden", evaluate(novel, models, repeats=3, seed=seed)
     fit = lfm.fit(novel, seed=seed, check=False)
     yield "Characters who never meet, but by the latent feature model might", fit.top_links(5)

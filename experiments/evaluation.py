@@ -65,7 +65,9 @@ def evaluate(
     return tabulate(tasks, results, independent=dataset.split != "time" or rolling > 1)
 
 
-def make_tasks(data: Dataset, repeats: int | None = None, seed: int = 0, rolling: int = 1, horizons: int = 1) -> list[Task]:
+def make_tasks(
+    data: Dataset, repeats: int | None = None, seed: int = 0, rolling: int = 1, horizons: int = 1
+) -> list[Task]:
     timed = data.split == "time"
     repeats = (1 if timed else 3) if repeats is None else repeats
     require_count("repeats", repeats)
@@ -75,28 +77,47 @@ def make_tasks(data: Dataset, repeats: int | None = None, seed: int = 0, rolling
         if rolling > 1 or horizons > 1 or data.protocol.test_from is not None:
             raise InputError("--rolling, --horizons and --test-from need a graph with times and --split time")
         return [static_task(data, seed + repeat) for repeat in range(repeats)]
-    return [timed_task(data, seed + repeat, back, horizons) for back in range(rolling) for repeat in range(repeats)]
+    return [
+        timed_task(data, seed + repeat, back, horizons)
+        for back in range(rolling)
+        for repeat in range(repeats)
+    ]
 
 
 def run(predictor: Predictor, task: Task, seed: int) -> Scores:
     began = time.perf_counter()
     fitted = predictor.fit(task.train if hasattr(predictor, "cores") else deepcopy(task.train), seed)
     values = checked_scores(fitted, task.pairs.copy())
-    return Scores(values, time.perf_counter() - began, getattr(fitted, "probabilistic", False), getattr(fitted, "balanced_threshold", None))
+    return Scores(
+        values,
+        time.perf_counter() - began,
+        getattr(fitted, "probabilistic", False),
+        getattr(fitted, "balanced_threshold", None),
+    )
 
 
 def checked_scores(fitted: Any, pairs: Array) -> Array:
     if not hasattr(fitted, "score"):
-        raise InputError(f"a predictor's fit must return an object with score(pairs), not {type(fitted).__name__}")
+        raise InputError(
+            f"a predictor's fit must return an object with score(pairs), not {type(fitted).__name__}"
+        )
     values = np.asarray(fitted.score(pairs), dtype=float)
     if values.shape != (len(pairs),) or np.isnan(values).any():
-        raise InputError(f"{type(fitted).__name__}.score must return one number for each of the {len(pairs):,} pairs, and no NaN")
+        raise InputError(
+            f"{type(fitted).__name__}.score must return one number for each of the {len(pairs):,} pairs, and no NaN"
+        )
     return values
 
 
-def tabulate(tasks: list[Task], results: dict[str, list[dict[str, Measured]]], independent: bool) -> pd.DataFrame:
+def tabulate(
+    tasks: list[Task], results: dict[str, list[dict[str, Measured]]], independent: bool
+) -> pd.DataFrame:
     table = summarise(results, independent)
-    table.attrs["data"], table.attrs["split"], table.attrs["counts"] = tasks[0].train.name, tasks[0].train.split, tasks[0].counts
+    table.attrs["data"], table.attrs["split"], table.attrs["counts"] = (
+        tasks[0].train.name,
+        tasks[0].train.split,
+        tasks[0].counts,
+    )
     table.attrs["runs"] = [
         {"model": model, "view": view, "repeat": repeat} | measured.values
         for model, repeats in results.items()

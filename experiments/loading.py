@@ -10,7 +10,9 @@ from linkprob.convert import as_graph, with_node_data
 from linkprob.errors import InputError, log, require_count
 
 
-def load(data: Any, directed: bool | None = None, *, max_authors: int | None = None, **options: Any) -> Dataset:
+def load(
+    data: Any, directed: bool | None = None, *, max_authors: int | None = None, **options: Any
+) -> Dataset:
     """Read a benchmark graph by name or a file, or wrap a graph held in Python.
 
     Args:
@@ -32,7 +34,9 @@ def load(data: Any, directed: bool | None = None, *, max_authors: int | None = N
         dataset = _benchmark(str(data), directed, reading)
     if max_authors is not None:
         require_count("max_authors", max_authors, 2)
-        log.warning(f"papers with more than {max_authors} authors dropped: {(dataset.sizes > max_authors).sum():,}")
+        log.warning(
+            f"papers with more than {max_authors} authors dropped: {(dataset.sizes > max_authors).sum():,}"
+        )
         dataset = dataset.select(dataset.sizes <= max_authors)
     return dataset.following(**protocol)
 
@@ -45,7 +49,9 @@ def _benchmark(name: str, directed: bool | None, reading: ReadOptions) -> Datase
     benchmark = BENCHMARKS[name.lower()]
     graph = benchmark.read()
     if directed not in (None, graph.directed):
-        raise InputError(f"{name} is {'directed' if graph.directed else 'undirected'}; leave out the direction")
+        raise InputError(
+            f"{name} is {'directed' if graph.directed else 'undirected'}; leave out the direction"
+        )
     if reading.nodes is not None:
         graph = with_node_data(graph, read_nodes(Path(reading.nodes), reading.encoding))
     return Dataset.of(graph, name=name.lower(), protocol=benchmark.protocol)

@@ -20,7 +20,9 @@ def plot_comparison(table: pd.DataFrame, metric: str = "auroc") -> Figure:
     figure = new_figure(2 + 3.2 * len(views), 1.3 + 0.32 * len(models))
     for axes, view in zip(figure.subplots(1, len(views), sharey=True, squeeze=False)[0], views):
         rows = table[table["view"] == view].set_index("model").reindex(models)
-        axes.hlines(range(len(models)), rows[f"{metric}_low"], rows[f"{metric}_high"], color=COLOURS[5], linewidth=3)
+        axes.hlines(
+            range(len(models)), rows[f"{metric}_low"], rows[f"{metric}_high"], color=COLOURS[5], linewidth=3
+        )
         axes.plot(rows[metric], range(len(models)), "o", color=COLOURS[0])
         axes.set(title=view, xlabel=LABELS[metric], ylim=(len(models) - 0.5, -0.5))
         axes.set_yticks(range(len(models)), [literal(model, 34) for model in models])
@@ -38,7 +40,9 @@ def plot_horizons(tables: pd.DataFrame | Mapping[str, pd.DataFrame], metric: str
         for axes, view in zip(panels, parts[0].unique()):
             for index, (model, rows) in enumerate(table[parts[0] == view].groupby("model", sort=False)):
                 horizon = parts.loc[rows.index, 1].astype(int)
-                axes.plot(horizon, rows[metric], marker=MARKERS[index % len(MARKERS)], label=literal(model, 34))
+                axes.plot(
+                    horizon, rows[metric], marker=MARKERS[index % len(MARKERS)], label=literal(model, 34)
+                )
             axes.set(title=f"{literal(title, 40)}: {view}", xlabel="periods ahead", ylabel=LABELS[metric])
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
@@ -55,14 +59,27 @@ def plot_curves(curves: pd.DataFrame, kind: str) -> Figure:
     for (row, column), axes in np.ndenumerate(panels):
         chosen = curves[(curves["graph"] == graphs[column]) & (curves["view"] == views[row])]
         for index, (model, points) in enumerate(chosen.groupby("model", sort=False)):
-            axes.plot(points["x"], points["y"], label=literal(model, 34), linewidth=1.3, linestyle=("-", "--", "-.")[index % 3])
-        axes.set(title=f"{graphs[column]}: {views[row]}", xlabel=names[0], ylabel=names[1], yscale="linear" if kind == "roc" else "log")
+            axes.plot(
+                points["x"],
+                points["y"],
+                label=literal(model, 34),
+                linewidth=1.3,
+                linestyle=("-", "--", "-.")[index % 3],
+            )
+        axes.set(
+            title=f"{graphs[column]}: {views[row]}",
+            xlabel=names[0],
+            ylabel=names[1],
+            yscale="linear" if kind == "roc" else "log",
+        )
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 
 @styled
-def plot_matrices(matrices: Mapping[str, np.ndarray], columns: int | None = None, size: float = 3.2) -> Figure:
+def plot_matrices(
+    matrices: Mapping[str, np.ndarray], columns: int | None = None, size: float = 3.2
+) -> Figure:
     """Matrices in grey, from white for 0 to black for 1, with NaN in light blue."""
     columns = columns or len(matrices)
     rows = -(-len(matrices) // columns)

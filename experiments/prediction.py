@@ -51,20 +51,26 @@ def check_request(graph: Graph, top: int, node: Hashable | None, pairs: Pairs | 
         graph.find_node.one(node)
 
 
-def report(fitted: Any, graph: Graph, top: int, node: Hashable | None, pairs: Pairs | None, linked: bool) -> pd.DataFrame:
+def report(
+    fitted: Any, graph: Graph, top: int, node: Hashable | None, pairs: Pairs | None, linked: bool
+) -> pd.DataFrame:
     if pairs is not None:
         relation, source, target = replace(graph, directed=True).cells(pairs).T  # keeps each pair's order
         table = graph.named(source, target, relation)
         table["score"] = checked_scores(fitted, table.to_numpy(dtype=object)) if len(table) else []
     elif hasattr(fitted, "top_links"):
-        table = fitted.top_links(top, node=node, linked=linked).drop(columns=["lower", "upper"], errors="ignore")
+        table = fitted.top_links(top, node=node, linked=linked).drop(
+            columns=["lower", "upper"], errors="ignore"
+        )
     else:
         cells = _candidates(graph, top, node, linked)
         table = graph.named(cells[:, 1], cells[:, 2], cells[:, 0])
         table["score"] = checked_scores(fitted, table.to_numpy(dtype=object)) if len(table) else []
         table = table.sort_values("score", ascending=False, kind="stable").head(top).reset_index(drop=True)
     if graph.labels is not None:
-        table = table.assign(**{f"{end}_name": graph.labels[table[end]].to_numpy() for end in ("source", "target")})
+        table = table.assign(
+            **{f"{end}_name": graph.labels[table[end]].to_numpy() for end in ("source", "target")}
+        )
     return table
 
 
@@ -78,7 +84,9 @@ def _candidates(graph: Graph, top: int, node: Hashable | None, linked: bool) -> 
     else:
         count = max(SHORTLIST, 5 * top)
         require_room(count, "the shortlist for this model", "ask for fewer with --top", MAX_EXHAUSTIVE)
-        log.warning(f"approximate ranking: the model scores only the {count:,} pairs that decayed allocation ranks best")
+        log.warning(
+            f"approximate ranking: the model scores only the {count:,} pairs that decayed allocation ranks best"
+        )
         best = tcop.fit(graph, "decayed-allocation").top_links(count)
         ends = np.column_stack([graph.find_node(best[end].tolist()) for end in ("source", "target")])
         ends = np.vstack([ends, ends[:, ::-1]]) if graph.directed else ends

@@ -24,7 +24,10 @@ class Features:
 
     def table(self) -> pd.DataFrame:
         """Each feature's expected size and its members, surest first."""
-        members = [column[column >= 0.5].sort_values(ascending=False).index.tolist() for _, column in self.membership.items()]
+        members = [
+            column[column >= 0.5].sort_values(ascending=False).index.tolist()
+            for _, column in self.membership.items()
+        ]
         return pd.DataFrame({"size": self.membership.sum(), "members": members})
 
 

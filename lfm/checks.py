@@ -60,7 +60,10 @@ class PredictiveChecks:
                 "5%": self.simulated.quantile(0.05),
                 "median": self.simulated.median(),
                 "95%": self.simulated.quantile(0.95),
-                "share_above": ((self.simulated > self.observed).mean() + (self.simulated >= self.observed).mean()) / 2,
+                "share_above": (
+                    (self.simulated > self.observed).mean() + (self.simulated >= self.observed).mean()
+                )
+                / 2,
             }
         )
 
@@ -86,7 +89,9 @@ def predictive_checks(fit: "Fit", count: int, seed: int) -> PredictiveChecks:
     graph, rng, cells = fit.graph, np.random.default_rng(seed), every_cell(fit.graph)
     cells = cells[~np.isnan(graph.outcomes(cells))]
     picks = rng.integers(len(fit.pooled), size=(count, 1))
-    rows, degrees = zip(*(_statistics(draw_links(fit.pooled[pick], cells, rng), graph.num_nodes) for pick in picks))
+    rows, degrees = zip(
+        *(_statistics(draw_links(fit.pooled[pick], cells, rng), graph.num_nodes) for pick in picks)
+    )
     observed, observed_degrees = _statistics(graph.links, graph.num_nodes)
     return PredictiveChecks(pd.Series(observed), pd.DataFrame(rows), observed_degrees, np.array(degrees))
 
@@ -100,6 +105,8 @@ def calibration(fit: "Fit", pairs: Pairs | None, outcomes: Array | None) -> pd.D
             raise InputError("calibration needs one outcome, 1 or 0, for each pair")
         weights = np.ones(len(cells))
     predicted = fit.pooled.evenly(200).mean_probabilities(cells)
-    sums = pd.DataFrame({"predicted": predicted * weights, "observed": np.asarray(outcomes) * weights, "cells": weights})
+    sums = pd.DataFrame(
+        {"predicted": predicted * weights, "observed": np.asarray(outcomes) * weights, "cells": weights}
+    )
     sums = sums.groupby(pd.cut(predicted, _BINS, include_lowest=True), observed=True).sum()
     return sums.assign(predicted=sums["predicted"] / sums["cells"], observed=sums["observed"] / sums["cells"])

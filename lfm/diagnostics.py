@@ -36,7 +36,11 @@ class Diagnosis:
 
     def __repr__(self) -> str:
         agreement = f"Lowest correlation between two chains' link probabilities: {self.agreement:.3f}"
-        parts = [self.verdict, self.table.round(3).to_string(), *([agreement] if np.isfinite(self.agreement) else [])]
+        parts = [
+            self.verdict,
+            self.table.round(3).to_string(),
+            *([agreement] if np.isfinite(self.agreement) else []),
+        ]
         return "\n\n".join(parts)
 
 
@@ -51,12 +55,16 @@ def diagnose(fit: "Fit") -> Diagnosis:
         warnings.simplefilter("ignore")  # a constant quantity has no R-hat
         az, checkable = groups.arviz(), chains > 1 and draws >= 4
         rhat, ess = (az.rhat(data), az.ess(data)) if checkable else (data.mean() * np.nan,) * 2
-        rows = {name: (float(data[name].mean()), float(rhat[name].max()), float(ess[name].min())) for name in data}
+        rows = {
+            name: (float(data[name].mean()), float(rhat[name].max()), float(ess[name].min())) for name in data
+        }
         agreement = _agreement(fit) if chains > 1 else np.nan
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "r_hat", "ess"])
     apart, problems = table[table["r_hat"] > MAX_RHAT], []
     if fit.settings["method"] != "mcmc":
-        problems.append("This is a variational approximation: its intervals are too narrow, and R-hat does not apply.")
+        problems.append(
+            "This is a variational approximation: its intervals are too narrow, and R-hat does not apply."
+        )
     elif not checkable:
         problems.append("Convergence cannot be judged from fewer than two chains of four draws.")
     elif len(apart):
@@ -66,10 +74,14 @@ def diagnose(fit: "Fit") -> Diagnosis:
             "treat intervals and features as approximate, or run more and longer chains."
         )
     elif table["ess"].min() < MIN_ESS:
-        problems.append(f"The chains are short: {table['ess'].min():.0f} effective draws of {table['ess'].idxmin()}.")
+        problems.append(
+            f"The chains are short: {table['ess'].min():.0f} effective draws of {table['ess'].idxmin()}."
+        )
     K = fit.draws["Z"].shape[-1]
     if (fit.num_features == K).mean() > 0.5:
-        problems.append(f"The truncation binds: all {K} features are in use in most draws. Raise it with --truncation.")
+        problems.append(
+            f"The truncation binds: all {K} features are in use in most draws. Raise it with --truncation."
+        )
     return Diagnosis(table, agreement, problems)
 
 

@@ -33,7 +33,7 @@ def fit(
     graph: Any,
     model: LatentFeatureModel | None = None,
     directed: bool | None = None,
-    chains: int = 4,
+    chains: int | None = None,
     warmup: int | None = None,
     draws: int | None = None,
     seed: int = 0,
@@ -52,7 +52,7 @@ def fit(
     Args:
         graph: a networkx graph, a DataFrame, a SciPy sparse matrix, or an (N, N) or (R, N, N) array
             with NaN for unknown cells.
-        warmup, draws, thin: each chain discards `warmup` sweeps, then keeps `draws`, one every `thin`.
+        chains, warmup, draws, thin: each chain discards `warmup` sweeps, then keeps `draws`, one every `thin`.
             Left out, they follow the size of the graph; `draws` without `thin` keeps every sweep.
         node_data: node attributes, indexed by node, for covariates and priors.
         start: a function of the graph and a generator that returns each chain's first Z, (N, columns).
@@ -68,20 +68,21 @@ def fit(
     example = sampler.prior_sites(np.random.default_rng(0))
     require_room_for_draws(example, schedule)
     identity = asdict(schedule) | {"graph": graph.fingerprint(), "model": _model_digest(sampler, example)}
-    # Threads share the compiled kernels at no cost. A prior that runs in Python needs processes, which take seconds to start.
+    # Threads share the compiled kernels at no cost. A prior that runs in Python needs processes,
+    # which take seconds to start.
     where: Where = "threads"
-    if sampler.runs_python and schedule.sweeps * chains > 5_000:
+    if sampler.runs_python and schedule.sweeps * schedule.chains > 5_000:
         where = "processes"
     elif sampler.runs_python or graph.num_cells < 3_000:
         jobs = 1
 
-    with progress_bar(f"Sampling {chains} chain(s)", schedule.sweeps, progress) as show:
+    with progress_bar(f"Sampling {schedule.chains} chain(s)", schedule.sweeps, progress) as show:
         if checkpoint and checkpoint.exists():
             run = Run.load(checkpoint, schedule, identity)
             sampler = Sampler(model, graph, run.num_features)
             log.warning(f"resuming after {run.done:,} of {schedule.sweeps:,} sweeps")
         else:
-            rngs = [schedule.rng(index) for index in range(chains)]
+            rngs = [schedule.rng(index) for index in range(schedule.chains)]
             tasks = [(rng, None if start is None else start(graph, rng)) for rng in rngs]
             run = Run(schedule, parallel_map(sampler.start, tasks, jobs, where))
         may_grow, next_save = _is_truncated_infinite_prior(model, graph), time.monotonic()
@@ -89,10 +90,15 @@ def fit(
             while run.done < schedule.sweeps:
                 if may_grow and run.done <= 0.75 * schedule.warmup and (K := _wider_truncation(run, model)):
                     sampler = Sampler(model, graph, K)
-                    run.chains = [sampler.widen(chain, schedule.rng(i, run.done, K)) for i, chain in enumerate(run.chains)]
+                    run.chains = [
+                        sampler.widen(chain, schedule.rng(i, run.done, K))
+                        for i, chain in enumerate(run.chains)
+                    ]
                     require_room_for_draws(run.chains[0].sites, schedule)
                     continue
-                segments = [(sampler, chain, schedule, index, run.done) for index, chain in enumerate(run.chains)]
+                segments = [
+                    (sampler, chain, schedule, index, run.done) for index, chain in enumerate(run.chains)
+                ]
                 run.record(parallel_map(advance, segments, jobs, where))
                 show(run.done)
                 if checkpoint and (began := time.monotonic()) >= next_save:
@@ -116,13 +122,24 @@ def fit(
 
 
 def _schedule(
-    graph: Graph, model: LatentFeatureModel, chains: int, warmup: int | None, draws: int | None, thin: int | None, seed: int
+    graph: Graph,
+    model: LatentFeatureModel,
+    chains: int | None,
+    warmup: int | None,
+    draws: int | None,
+    thin: int | None,
+    seed: int,
 ) -> Schedule:
     if model.link == "sparse":
-        sweeps, kept = 900, int(np.clip(1e6 // graph.num_nodes, 5, 200))
+        sweeps, many = 900, False
     else:
         cells = len(graph.relations) * graph.num_nodes**2 * (1 + graph.directed)
-        sweeps, kept = int(np.clip(6e8 / cells, 1200, min(1200 + 20 * graph.num_nodes, 6000))), 200
+        sweeps = int(np.clip(2e8 / cells, 600, min(900 + 10 * graph.num_nodes, 3000)))
+        many = (
+            graph.num_nodes >= 50 and cells <= 200_000
+        )  # chains find different modes, and each one adds accuracy
+    chains = (8 if many else 4) if chains is None else chains
+    kept = int(np.clip(1e6 // graph.num_nodes, 5, 200 if sweeps > 900 and not many else 100))
     warmup = sweeps // 3 if warmup is None else warmup
     if draws is None:
         draws, thin = kept, max(1, round(2 * sweeps / 3 / kept)) if thin is None else thin
@@ -140,16 +157,22 @@ def _checkpoint_path(out: PathLike | None, resume: bool) -> Path | None:
     checkpoint = Path(f"{out}.checkpoint")
     check_destination(out)
     if checkpoint.exists() and not resume:
-        raise InputError(f"{checkpoint}: an interrupted run is waiting here; pass --resume, or delete it to start again")
+        raise InputError(
+            f"{checkpoint}: an interrupted run is waiting here; pass --resume, or delete it to start again"
+        )
     return checkpoint
 
 
 def describe(model: LatentFeatureModel) -> str:
     """The model in words that do not change from run to run."""
     features = model.features.log_odds if isinstance(model.features, DependentFeatures) else model.features
-    parts = [getattr(prior, "__name__", repr(prior).split(" at 0x")[0]) for prior in (features, model.weight_prior)]
+    parts = [
+        getattr(prior, "__name__", repr(prior).split(" at 0x")[0]) for prior in (features, model.weight_prior)
+    ]
     flags = [name for name in ("intercept", "offsets", "diagonal") if getattr(model, name)]
-    return ", ".join([*parts, f"{model.link} link", *flags, *map(str, [*model.node_covariates, *model.pair_covariates])])
+    return ", ".join(
+        [*parts, f"{model.link} link", *flags, *map(str, [*model.node_covariates, *model.pair_covariates])]
+    )
 
 
 def _model_digest(sampler: Sampler, example: dict[str, Array]) -> list[Any]:
@@ -171,6 +194,6 @@ def _is_truncated_infinite_prior(model: LatentFeatureModel, graph: Graph) -> boo
 
 def _wider_truncation(run: Run, model: LatentFeatureModel) -> int | None:
     K, most = run.num_features, max(chain.sites["Z"].any(axis=0).sum() for chain in run.chains)
-    if not run.done or K >= MAX_GROWTH[model.link] or K - most >= 2 + K / 8:
+    if not run.done or MAX_GROWTH[model.link] <= K or K - most >= 2 + K / 8:
         return None
     return min(int(1.3 * K) + 2, MAX_GROWTH[model.link])

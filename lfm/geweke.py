@@ -33,7 +33,8 @@ class ModelCheck:
     def __repr__(self) -> str:
         worst = self.table["z"].abs().idxmax()
         verdict = "passed" if self.passed else "FAILED"
-        return f"Geweke test {verdict}: the largest |z| is {abs(self.table['z'][worst]):.1f} ({worst}), the limit {self.threshold:.1f}"
+        largest = f"{abs(self.table['z'][worst]):.1f} ({worst})"
+        return f"Geweke test {verdict}: the largest |z| is {largest}, the limit {self.threshold:.1f}"
 
 
 def check_model(
@@ -62,7 +63,7 @@ def check_model(
     unknown, known = cells[2::5], np.delete(cells, np.s_[2::5], axis=0)
     first, later = [], []
     for _ in range(replicates):
-        chain, path = Chain(sampler.prior_sites(rng)), []
+        chain, path = Chain(sampler.prior_sites(rng)), list[dict[str, float]]()
         for _ in range(sweeps):
             links = draw_links(_as_draws(sampler, chain.sites), known, rng)
             if not path:
@@ -75,7 +76,9 @@ def check_model(
         later.append(values[1 + sweeps // 2 :].mean(axis=0))
     change = np.array(later) - first
     z = change.mean(axis=0) / (change.std(axis=0, ddof=1) / np.sqrt(replicates) + 1e-9)
-    table = pd.DataFrame({"prior": np.mean(first, axis=0), "sampled": np.mean(later, axis=0), "z": z}, list(path[0]))
+    table = pd.DataFrame(
+        {"prior": np.mean(first, axis=0), "sampled": np.mean(later, axis=0), "z": z}, list(path[0])
+    )
     return ModelCheck(table, float(stats.t.isf(FALSE_ALARM_RATE / 2 / len(table), replicates - 1)))
 
 

@@ -33,7 +33,9 @@ def arviz() -> ModuleType:
 
 def for_arviz(groups: Mapping[str, xr.Dataset]) -> Any:
     az = arviz()
-    return az.InferenceData(**groups) if az.__version__.startswith("0.") else xr.DataTree.from_dict(dict(groups))
+    return (
+        az.InferenceData(**groups) if az.__version__.startswith("0.") else xr.DataTree.from_dict(dict(groups))
+    )
 
 
 def observed_cells(graph: Graph, limit: int) -> tuple[Array, Array, Array]:
@@ -57,30 +59,55 @@ def observed_cells(graph: Graph, limit: int) -> tuple[Array, Array, Array]:
 
 
 def _labels(names: pd.Index) -> Array:
-    return names.to_numpy() if pd.api.types.is_integer_dtype(names) else np.array([str(name) for name in names], object)
+    return (
+        names.to_numpy()
+        if pd.api.types.is_integer_dtype(names)
+        else np.array([str(name) for name in names], object)
+    )
 
 
 def _dims(fit: "Fit", name: str, shape: tuple[int, ...]) -> tuple[str, ...]:
-    known = {"Z": ("node", "feature"), "W": ("relation", "feature", "other_feature"), "features_held": ("node",)}
+    known = {
+        "Z": ("node", "feature"),
+        "W": ("relation", "feature", "other_feature"),
+        "features_held": ("node",),
+    }
     known |= {"activity": ("relation", "node"), "pair_coefficient": ("relation", "pair_covariate")}
     known |= {term.name: ("relation", term.dim) for term in fit.terms.node_terms if term.dim}
     if name in known:
         return known[name]
     # A prior's own sites declare no dimensions, so they are recognised by length.
     K, dims = fit.draws["Z"].shape[-1], list[str]()
-    sizes = [("relation", len(fit.graph.relations)), ("feature", K), ("other_feature", K), ("node", len(fit.nodes))]
+    sizes = [
+        ("relation", len(fit.graph.relations)),
+        ("feature", K),
+        ("other_feature", K),
+        ("node", len(fit.nodes)),
+    ]
     for axis, length in enumerate(shape):
-        fitting = (dim for dim, size in sizes if size == length and dim not in dims and (dim != "relation" or not axis))
+        fitting = (
+            dim
+            for dim, size in sizes
+            if size == length and dim not in dims and (dim != "relation" or not axis)
+        )
         dims.append(next(fitting, f"{name}_dim_{axis}"))
     return tuple(dims)
 
 
 def labelled(fit: "Fit", sites: Sites) -> xr.Dataset:
     """Arrays of shape (chain, draw, ...) with named dimensions."""
-    data = xr.Dataset({name: (("chain", "draw", *_dims(fit, name, v.shape[2:])), v) for name, v in sites.items()})
-    names = {"node": fit.nodes, "relation": fit.graph.relations, "covariate": fit.terms.node_covariates.columns}
+    data = xr.Dataset(
+        {name: (("chain", "draw", *_dims(fit, name, v.shape[2:])), v) for name, v in sites.items()}
+    )
+    names = {
+        "node": fit.nodes,
+        "relation": fit.graph.relations,
+        "covariate": fit.terms.node_covariates.columns,
+    }
     names["pair_covariate"] = pd.Index(fit.terms.pair_names)
-    return data.assign_coords({dim: _labels(names[dim]) if dim in names else np.arange(size) for dim, size in data.sizes.items()})
+    return data.assign_coords(
+        {dim: _labels(names[dim]) if dim in names else np.arange(size) for dim, size in data.sizes.items()}
+    )
 
 
 def split_sites(fit: "Fit", sites: Sites) -> tuple[xr.Dataset, xr.Dataset]:
@@ -97,7 +124,9 @@ def posterior(fit: "Fit") -> tuple[xr.Dataset, xr.Dataset]:
 
 
 def _per_cell(values: Array) -> xr.Dataset:
-    coords = {dim: np.arange(size) for dim, size in zip(("chain", "draw", "cell")[-values.ndim :], values.shape)}
+    coords = {
+        dim: np.arange(size) for dim, size in zip(("chain", "draw", "cell")[-values.ndim :], values.shape)
+    }
     return xr.Dataset({"links": (list(coords), values)}, coords)
 
 
@@ -110,22 +139,34 @@ def build(fit: "Fit", latent: bool = False, max_cells: int = MAX_CELLS) -> dict[
     predictors = fit.pooled.predictors(cells).reshape(*shape, len(cells))
     # ArviZ's LOO fails on a cell whose lowest values are tied, as for nodes without features. The dither is
     # far below Monte Carlo error.
-    pointwise = links.log_probability(fit.link, predictors, outcomes == 1) - 1e-9 * rng.random(predictors.shape)
+    pointwise = links.log_probability(fit.link, predictors, outcomes == 1) - 1e-9 * rng.random(
+        predictors.shape
+    )
     replicated = rng.random(predictors.shape) < links.probability(fit.link, predictors)
     label_free, per_feature = posterior(fit)
     ends = {"relation": graph.relations, "source": graph.nodes, "target": graph.nodes}
-    about = {f"cell_{end}": ("cell", _labels(names)[column]) for (end, names), column in zip(ends.items(), cells.T)}
+    about = {
+        f"cell_{end}": ("cell", _labels(names)[column]) for (end, names), column in zip(ends.items(), cells.T)
+    }
     groups = {
         "posterior": label_free.merge(per_feature) if latent else label_free,
         "sample_stats": labelled(fit, fit.stats),
         "log_likelihood": _per_cell(pointwise),
         "posterior_predictive": _per_cell(replicated.astype(np.int8)),
         "observed_data": _per_cell(outcomes),
-        "constant_data": xr.Dataset(about | {"cell_weight": ("cell", weights)}, {"cell": np.arange(len(cells))}),
+        "constant_data": xr.Dataset(
+            about | {"cell_weight": ("cell", weights)}, {"cell": np.arange(len(cells))}
+        ),
     }
-    if fit.model is not None and fit.prior_groups.get("prior_predictive", xr.Dataset()).sizes.get("cell") != len(cells):
+    if fit.model is not None and fit.prior_groups.get("prior_predictive", xr.Dataset()).sizes.get(
+        "cell"
+    ) != len(cells):
         fit.prior_groups.update(_prior_groups(fit, cells, rng))
-    return groups | {name: data for name, data in fit.prior_groups.items() if data.sizes.get("cell", len(cells)) == len(cells)}
+    return groups | {
+        name: data
+        for name, data in fit.prior_groups.items()
+        if data.sizes.get("cell", len(cells)) == len(cells)
+    }
 
 
 def _prior_groups(fit: "Fit", cells: Array, rng: np.random.Generator) -> dict[str, xr.Dataset]:
@@ -156,7 +197,10 @@ def compare(fits: Mapping[str, "Fit"], max_cells: int = MAX_CELLS) -> pd.DataFra
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # high Pareto k is reported in the table instead
             result = arviz().loo(for_arviz(groups), pointwise=True)
-        weights, outcomes = groups["constant_data"]["cell_weight"].values, groups["observed_data"]["links"].values
+        weights, outcomes = (
+            groups["constant_data"]["cell_weight"].values,
+            groups["observed_data"]["links"].values,
+        )
         pointwise[name] = weights * np.asarray(result.elpd_i if hasattr(result, "elpd_i") else result.loo_i)
         unreliable[name] = float((np.asarray(result.pareto_k) > 0.7).mean())
     values = pd.DataFrame(pointwise)
@@ -166,5 +210,10 @@ def compare(fits: Mapping[str, "Fit"], max_cells: int = MAX_CELLS) -> pd.DataFra
         strata = table.groupby(outcomes if (weights != 1).any() else np.zeros(len(table)))
         return (strata.var(ddof=0) * strata.count()).sum() ** 0.5
 
-    columns = {"elpd": values.sum(), "se": error(values), "difference": differences.sum(), "difference_se": error(differences)}
+    columns = {
+        "elpd": values.sum(),
+        "se": error(values),
+        "difference": differences.sum(),
+        "difference_se": error(differences),
+    }
     return pd.DataFrame(columns | {"share_unreliable": unreliable}).sort_values("elpd", ascending=False)

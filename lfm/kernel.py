@@ -42,7 +42,8 @@ class GibbsKernel(MCMCKernel):
 
     def sample(self, params: Params) -> Params:
         self._chain.sites = {
-            name: value.detach().numpy().astype(np.int8 if name == "Z" else float, "C") for name, value in params.items()
+            name: value.detach().numpy().astype(np.int8 if name == "Z" else float, "C")
+            for name, value in params.items()
         }
         self._stats = self._sampler.sweep(self._chain, self._rng, adapt=self._warmup_left > 0)
         self._warmup_left -= 1

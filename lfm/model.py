@@ -22,7 +22,7 @@ from linkprob.graph import Graph, require_room
 
 MAX_DENSE_CELLS = 4_000_000  # relations x nodes x nodes: 2,000 nodes in one relation
 MAX_TRUNCATION = 1024
-ACTIVITY_SHAPE = 1.0  # of the sparse link's Gamma prior on node activities, whose mean is 1
+ACTIVITY_SHAPE = 8.0  # of the sparse link's Gamma prior on node activities, whose mean is 1
 BACKGROUND_PRIOR = (1.0, 1.0)  # shape and rate for the sparse link's intercept
 
 
@@ -73,7 +73,11 @@ class LatentFeatureModel:
         affinity = Z @ value["W"] @ Z.mT
         if self.link == "sparse":
             activity = value["activity"]
-            rate = activity[..., :, None] * activity[..., None, :] * (value["intercept"][..., None, None] + affinity)
+            rate = (
+                activity[..., :, None]
+                * activity[..., None, :]
+                * (value["intercept"][..., None, None] + affinity)
+            )
             logits = rate + torch.log(-torch.expm1(-rate))
         else:
             logits = affinity + _other_terms(terms, value)
@@ -97,7 +101,10 @@ class LatentFeatureModel:
             probabilities = torch.as_tensor(self.features(context))
             Z = pyro.sample("Z", dist.Bernoulli(probabilities).expand([nodes, K]).to_event(2))
         free = torch.as_tensor(self.free_weights(context))
-        W = pyro.sample("W", self.weight_prior(context).expand([relations, K, K]).mask(free).to_event(3)) * free
+        W = (
+            pyro.sample("W", self.weight_prior(context).expand([relations, K, K]).mask(free).to_event(3))
+            * free
+        )
         others = _sparse_sites(context) if self.link == "sparse" else _dense_sites(context, terms)
         return others | {"Z": Z.to(W.dtype), "W": W if context.directed else W + W.triu(1).mT}
 
@@ -106,7 +113,8 @@ class LatentFeatureModel:
         return self.weights or (GammaWeights() if self.link == "sparse" else HierarchicalWeights())
 
     def context(self, graph: Graph, num_features: int | None = None) -> Context:
-        first_guess = int(np.clip(2.1 * np.sqrt(graph.num_nodes), 8, 64))
+        # W's cost and storage grow with relations x K^2, so many relations get fewer columns.
+        first_guess = int(np.clip(0.8 * graph.num_nodes, 12, 64 if len(graph.relations) <= 8 else 42))
         count = num_features or self.truncation or first_guess
         return Context(graph.nodes, graph.node_data, graph.relations, count, graph.directed)
 
@@ -126,7 +134,13 @@ class LatentFeatureModel:
                 MAX_DENSE_CELLS,
             )
         covariates = node_design(graph.node_data, self.node_covariates, graph.nodes)
-        return Terms(graph.directed, self.intercept, self.offsets, covariates, *pair_design(graph, self.pair_covariates))
+        return Terms(
+            graph.directed,
+            self.intercept,
+            self.offsets,
+            covariates,
+            *pair_design(graph, self.pair_covariates),
+        )
 
 
 def _per_relation(name: str, prior: dist.TorchDistribution, context: Context, *shape: int) -> torch.Tensor:
@@ -148,7 +162,9 @@ def _dense_sites(context: Context, terms: Terms) -> dict[str, torch.Tensor]:
 
 def _sparse_sites(context: Context) -> dict[str, torch.Tensor]:
     return {
-        "activity": _per_relation("activity", dist.Gamma(ACTIVITY_SHAPE, ACTIVITY_SHAPE), context, len(context.nodes)),
+        "activity": _per_relation(
+            "activity", dist.Gamma(ACTIVITY_SHAPE, ACTIVITY_SHAPE), context, len(context.nodes)
+        ),
         "intercept": _per_relation("intercept", dist.Gamma(*BACKGROUND_PRIOR), context),
     }
 

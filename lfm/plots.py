@@ -17,7 +17,9 @@ MAX_LABELS = 60
 
 def _name_rows(axes: Axes, names: pd.Index) -> None:
     if len(names) <= MAX_LABELS:
-        axes.set_yticks(range(len(names)), [literal(name) for name in names], fontsize=8 if len(names) < 40 else 6)
+        axes.set_yticks(
+            range(len(names)), [literal(name) for name in names], fontsize=8 if len(names) < 40 else 6
+        )
 
 
 def _by_features(membership: pd.DataFrame) -> Array:
@@ -54,9 +56,14 @@ def plot_probabilities(fit: Fit, relation: object = None) -> Figure:
     """The links beside their posterior probabilities, with nodes ordered by their features."""
     layer, nodes = 0 if relation is None else fit.graph.find_relation.one(relation), len(fit.nodes)
     order, figure = _by_features(fit.features().membership), new_figure(11, 5.2)
-    panels = {"Links (unknown in grey)": fit.graph.to_array(), "Posterior probability": fit.link_probabilities()}
+    panels = {
+        "Links (unknown in grey)": fit.graph.to_array(),
+        "Posterior probability": fit.link_probabilities(),
+    }
     for axes, (title, values) in zip(figure.subplots(1, 2), panels.items()):
-        image = axes.imshow(values.reshape(-1, nodes, nodes)[layer][np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1)
+        image = axes.imshow(
+            values.reshape(-1, nodes, nodes)[layer][np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1
+        )
         axes.set(title=title, xticks=[], facecolor="#dddddd")
         _name_rows(axes, fit.nodes[order])
     figure.colorbar(image, shrink=0.8)
@@ -73,8 +80,13 @@ def plot_traces(fit: Fit) -> Figure:
         axes = figure.add_subplot(rows, 2, place)
         series = values.to_numpy().reshape(*values.shape[:2], -1)
         lines = axes.plot(series[:, :, 0].T, linewidth=0.8)
-        axes.set(title=literal(name) + ("[0]" if series.shape[2] > 1 else ""), xlabel="draw" if place >= len(data) - 1 else "")
-    figure.legend(lines[:8], [f"chain {index}" for index in range(len(lines[:8]))], loc="outside lower center", ncols=8)
+        axes.set(
+            title=literal(name) + ("[0]" if series.shape[2] > 1 else ""),
+            xlabel="draw" if place >= len(data) - 1 else "",
+        )
+    figure.legend(
+        lines[:8], [f"chain {index}" for index in range(len(lines[:8]))], loc="outside lower center", ncols=8
+    )
     return figure
 
 
@@ -84,7 +96,11 @@ def plot_feature_count(fit: Fit) -> Figure:
     axes = figure.subplots()
     axes.bar(posterior.index, posterior, color=COLOURS[0])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="features in use", ylabel="posterior probability", title=f"Truncated at {fit.draws['Z'].shape[-1]}")
+    axes.set(
+        xlabel="features in use",
+        ylabel="posterior probability",
+        title=f"Truncated at {fit.draws['Z'].shape[-1]}",
+    )
     return figure
 
 
@@ -105,7 +121,9 @@ def plot_predictive_checks(fit: Fit) -> Figure:
     checks, figure = fit.predictive_checks(), new_figure(11, 3.4)
     degrees, *others = figure.subplots(1, 3)
     ranked, ranks = -np.sort(-checks.simulated_degrees), np.arange(1, len(fit.nodes) + 1)
-    degrees.fill_between(ranks, *np.quantile(ranked, [0.05, 0.95], axis=0), color=COLOURS[5], label="simulated (90%)")
+    degrees.fill_between(
+        ranks, *np.quantile(ranked, [0.05, 0.95], axis=0), color=COLOURS[5], label="simulated (90%)"
+    )
     degrees.plot(ranks, -np.sort(-checks.observed_degrees), color=COLOURS[1], label="observed")
     degrees.set(xlabel="node, by degree", ylabel="degree")
     degrees.legend()

@@ -35,7 +35,9 @@ class Draws:
         Z, W = np.ascontiguousarray(self.sites["Z"]), np.ascontiguousarray(self.sites["W"], dtype=float)
         if self.link == "sparse":
             own = np.repeat(self.sites["activity"][:, :, None], 2, axis=2).astype(float)
-            return _predictors(Z, W, own, self.sites["intercept"].astype(float), relation, source, target, True)
+            return _predictors(
+                Z, W, own, self.sites["intercept"].astype(float), relation, source, target, True
+            )
         packed, terms = self.terms.pack(self.sites), self.terms
         flat = packed.reshape(len(self) * W.shape[1], packed.shape[-1])
         own = np.ascontiguousarray((terms.design @ flat.T).T).reshape(*W.shape[:2], 2, -1)
@@ -49,11 +51,17 @@ class Draws:
 
     def mean_probabilities(self, cells: Array) -> Array:
         order = np.lexsort((cells[:, 1], cells[:, 0]))
-        ordered, step = cells[order], max(1, _BLOCK // max(len(cells), self.sites["W"][0].size, self.sites["Z"][0].size))
+        ordered, step = (
+            cells[order],
+            max(1, _BLOCK // max(len(cells), self.sites["W"][0].size, self.sites["Z"][0].size)),
+        )
         starts = np.arange(0, len(self), step)
 
         def total(part: Array) -> Array:
-            return sum((self[start : start + step].probabilities(ordered).sum(axis=0) for start in part), np.zeros(len(cells)))
+            return sum(
+                (self[start : start + step].probabilities(ordered).sum(axis=0) for start in part),
+                np.zeros(len(cells)),
+            )
 
         # A fixed number of parts, so that the order of summing does not depend on the machine.
         parts = np.array_split(starts, min(len(starts), 8))
@@ -64,7 +72,14 @@ class Draws:
 
 @kernel
 def _predictors(
-    Z: Array, W: Array, own: Array, intercept: Array, relation: Array, source: Array, target: Array, multiply: bool
+    Z: Array,
+    W: Array,
+    own: Array,
+    intercept: Array,
+    relation: Array,
+    source: Array,
+    target: Array,
+    multiply: bool,
 ) -> Array:
     """`own` is (draws, R, 2, N): each node's sender and receiver effects, or its activity to `multiply` by."""
     result, row = np.empty((len(Z), len(source))), np.empty(Z.shape[2])

@@ -32,7 +32,9 @@ def top_links(fit: "Fit", n: int, node: Hashable | None, linked: bool, interval:
     cells, tails = cells[best], [(1 - interval) / 2, (1 + interval) / 2]
     blocks = np.array_split(cells, len(cells) * len(draws) // 20_000_000 + 1)
     lower, upper = np.hstack([np.quantile(draws.probabilities(block), tails, axis=0) for block in blocks])
-    return graph.named(cells[:, 1], cells[:, 2], cells[:, 0]).assign(score=scores[best], lower=lower, upper=upper)
+    return graph.named(cells[:, 1], cells[:, 2], cells[:, 0]).assign(
+        score=scores[best], lower=lower, upper=upper
+    )
 
 
 def _shortlist(graph: Graph, draws: Draws, n: int) -> Array:
@@ -40,7 +42,9 @@ def _shortlist(graph: Graph, draws: Draws, n: int) -> Array:
     require_room(graph.num_cells, "ranking every pair", way_out, MAX_CELLS)
     if graph.num_cells * len(draws) > EXACT_WORK:
         draws, n = draws.evenly(max(8, int(EXACT_WORK / 4 / graph.num_cells))), max(20 * n, 20_000)
-        log.warning(f"approximate ranking: {len(draws)} draws shortlist {n:,} pairs, which all draws then score")
+        log.warning(
+            f"approximate ranking: {len(draws)} draws shortlist {n:,} pairs, which all draws then score"
+        )
     links = graph.cell_keys(*graph.links.T)
     best, scores = np.empty((0, 3), np.int32), np.empty(0)
     for start in range(0, graph.num_cells, _BLOCK):

@@ -42,10 +42,15 @@ class Schedule:
 
 
 def _compact(sites: Sites) -> Sites:
-    return {name: v.astype(np.float32 if v.dtype == float and v.size > 256 else v.dtype) for name, v in sites.items()}
+    return {
+        name: v.astype(np.float32 if v.dtype == float and v.size > 256 else v.dtype)
+        for name, v in sites.items()
+    }
 
 
-def advance(sampler: Sampler, chain: Chain, schedule: Schedule, index: int, done: int) -> tuple[Chain, list[Sites]]:
+def advance(
+    sampler: Sampler, chain: Chain, schedule: Schedule, index: int, done: int
+) -> tuple[Chain, list[Sites]]:
     """One segment of one chain, on a copy: the original stays whole if the run is interrupted."""
     chain, rng, kept = deepcopy(chain), schedule.rng(index, done), []
     for sweep in range(done, min(done + SEGMENT, schedule.sweeps)):
@@ -73,7 +78,10 @@ class Run:
                 self.kept = self.kept or self._allocate(draw)
                 for name, value in draw.items():
                     self.kept[name][index, place] = value
-        self.chains, self.done = [chain for chain, _ in results], min(self.done + SEGMENT, self.schedule.sweeps)
+        self.chains, self.done = (
+            [chain for chain, _ in results],
+            min(self.done + SEGMENT, self.schedule.sweeps),
+        )
 
     def _allocate(self, draw: Sites) -> Sites:
         shape = (self.schedule.chains, self.schedule.draws)
@@ -81,17 +89,28 @@ class Run:
 
     def save(self, path: Path, identity: dict[str, Any]) -> None:
         count = self.schedule.kept_after(self.done)
-        datasets = {"kept": storage.unlabelled({name: values[:, :count] for name, values in self.kept.items()})}
+        datasets = {
+            "kept": storage.unlabelled({name: values[:, :count] for name, values in self.kept.items()})
+        }
         for index, chain in enumerate(self.chains):
-            datasets |= {f"{part}{index}": storage.unlabelled(getattr(chain, part)) for part in ("sites", "tuning")}
-        storage.write(path, "checkpoint", datasets, {"identity": identity, "done": self.done, "sites": list(self.chains[0].sites)})
+            datasets |= {
+                f"{part}{index}": storage.unlabelled(getattr(chain, part)) for part in ("sites", "tuning")
+            }
+        storage.write(
+            path,
+            "checkpoint",
+            datasets,
+            {"identity": identity, "done": self.done, "sites": list(self.chains[0].sites)},
+        )
 
     @classmethod
     def load(cls, path: Path, schedule: Schedule, identity: dict[str, Any]) -> "Run":
         datasets, facts = storage.read(path, "checkpoint")
         changed = [name for name, value in identity.items() if facts["identity"].get(name) != value]
         if changed:
-            raise InputError(f"{path}: made with another {', '.join(changed)}; repeat the original settings, or delete it")
+            raise InputError(
+                f"{path}: made with another {', '.join(changed)}; repeat the original settings, or delete it"
+            )
         chains = []
         for index in range(schedule.chains):
             sites, tuning = (storage.arrays_of(datasets[f"{part}{index}"]) for part in ("sites", "tuning"))
@@ -106,4 +125,6 @@ class Run:
 
 def require_room_for_draws(sites: Sites, schedule: Schedule) -> None:
     size = sum(value.nbytes for value in _compact(sites).values()) * schedule.chains * schedule.draws
-    require_room(size, "keeping these draws, in bytes,", "keep fewer with --draws or --chains", MAX_DRAW_BYTES)
+    require_room(
+        size, "keeping these draws, in bytes,", "keep fewer with --draws or --chains", MAX_DRAW_BYTES
+    )

@@ -17,11 +17,25 @@ from linkprob.convert import as_graph
 from linkprob.errors import InputError
 from linkprob.graph import Graph
 
-RESERVED = ("links", "log_lik", "num_features", "features_held", "chain", "draw", "node", "relation", "feature")
+RESERVED = (
+    "links",
+    "log_lik",
+    "num_features",
+    "features_held",
+    "chain",
+    "draw",
+    "node",
+    "relation",
+    "feature",
+)
 
 
 def prior_sites(
-    model: LatentFeatureModel, context: Context, terms: Terms, rng: np.random.Generator, given: Sites | None = None
+    model: LatentFeatureModel,
+    context: Context,
+    terms: Terms,
+    rng: np.random.Generator,
+    given: Sites | None = None,
 ) -> Sites:
     """One draw of every site, in the sampler's form: Z as int8, W masked and mirrored."""
     try:
@@ -37,7 +51,11 @@ def prior_sites(
 
 
 def prior_draws(
-    model: LatentFeatureModel, graph: Graph, count: int, rng: np.random.Generator, num_features: int | None = None
+    model: LatentFeatureModel,
+    graph: Graph,
+    count: int,
+    rng: np.random.Generator,
+    num_features: int | None = None,
 ) -> Draws:
     context, terms = model.context(graph, num_features), model.terms(graph)
     drawn = [prior_sites(model, context, terms, rng) for _ in range(count)]

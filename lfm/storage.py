@@ -24,7 +24,9 @@ FORMAT_VERSION = 1
 
 
 def unlabelled(arrays: Mapping[str, Any]) -> xr.Dataset:
-    return xr.Dataset({name: ([f"{name}_{axis}" for axis in range(np.ndim(a))], a) for name, a in arrays.items()})
+    return xr.Dataset(
+        {name: ([f"{name}_{axis}" for axis in range(np.ndim(a))], a) for name, a in arrays.items()}
+    )
 
 
 def arrays_of(data: xr.Dataset) -> Sites:
@@ -44,7 +46,11 @@ def write(path: PathLike, kind: str, datasets: Mapping[str, xr.Dataset], facts: 
     tree.attrs = {"linkprob_kind": kind, "format_version": FORMAT_VERSION, "checksum": _checksum(datasets)}
     tree.attrs["linkprob_version"] = linkprob.__version__
     encoding = {
-        f"/{group}": {name: {"zlib": True, "complevel": 1} for name, a in data.items() if a.dtype == np.int8 and a.size > 999}
+        f"/{group}": {
+            name: {"zlib": True, "complevel": 1}
+            for name, a in data.items()
+            if a.dtype == np.int8 and a.size > 999
+        }
         for group, data in datasets.items()
     }
     with atomic(path) as scratch:
@@ -60,7 +66,10 @@ def read(path: PathLike, kind: str) -> tuple[dict[str, xr.Dataset], dict[str, An
         raise InputError(f"{path}: no such file")
     try:
         with xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False) as tree:
-            attrs, datasets = dict(tree.attrs), {name: node.to_dataset().load() for name, node in tree.children.items()}
+            attrs, datasets = (
+                dict(tree.attrs),
+                {name: node.to_dataset().load() for name, node in tree.children.items()},
+            )
     except Exception as error:  # HDF5 reports damage through many kinds of exception
         raise InputError(f"{path}: damaged, or not a saved {kind} ({error})") from None
     if attrs.get("linkprob_kind") != kind:
@@ -92,7 +101,12 @@ def save_fit(fit: "Fit", path: PathLike) -> None:
         "sites": list(fit.draws),
         "settings": fit.settings,
     }
-    write(path, "fit", groups.build(fit) | {"latent": groups.posterior(fit)[1], "graph": unlabelled(arrays)}, facts)
+    write(
+        path,
+        "fit",
+        groups.build(fit) | {"latent": groups.posterior(fit)[1], "graph": unlabelled(arrays)},
+        facts,
+    )
 
 
 def _name(stored: Any) -> Hashable:
@@ -102,13 +116,18 @@ def _name(stored: Any) -> Hashable:
 def read_fit(path: PathLike) -> dict[str, Any]:
     """The fields of a `Fit`."""
     datasets, facts = read(path, "fit")
-    arrays, sites = arrays_of(datasets["graph"]), arrays_of(datasets["posterior"]) | arrays_of(datasets["latent"])
+    arrays, sites = (
+        arrays_of(datasets["graph"]),
+        arrays_of(datasets["posterior"]) | arrays_of(datasets["latent"]),
+    )
     nodes, relations = (index_of(map(_name, facts[names])) for names in ("nodes", "relations"))
     labels = None if facts["labels"] is None else pd.Series(facts["labels"], nodes)
     covariates = pd.DataFrame(arrays["node_covariates"], nodes, facts["node_covariates"])
     pair = arrays["pair_covariates"], tuple(facts["pair_covariates"])
     return {
-        "graph": Graph.empty(nodes, relations, facts["directed"], labels).with_cells(arrays["links"], arrays["unknown"]),
+        "graph": Graph.empty(nodes, relations, facts["directed"], labels).with_cells(
+            arrays["links"], arrays["unknown"]
+        ),
         "terms": Terms(facts["directed"], facts["intercept"], facts["offsets"], covariates, *pair),
         "link": facts["link"],
         "draws": {name: sites[name] for name in facts["sites"]},

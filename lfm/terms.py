@@ -44,7 +44,9 @@ class Terms:
     def node_terms(self) -> list[Term]:
         count = len(self.node_covariates)
         ends = [("sender", 1, 0), ("receiver", 0, 1)] if self.directed else [("node", 1, 1)]
-        terms = [Term("intercept", sparse.csr_array(np.ones((count, 1))), 1, 0, None)] if self.intercept else []
+        terms = (
+            [Term("intercept", sparse.csr_array(np.ones((count, 1))), 1, 0, None)] if self.intercept else []
+        )
         if self.offsets:
             identity = sparse.eye_array(count, format="csr")
             terms += [Term(f"{end}_offset", identity, out, into, "node") for end, out, into in ends]
@@ -94,7 +96,9 @@ class Terms:
 
 def _column(table: pd.DataFrame | None, name: Hashable) -> pd.Series:
     if table is None:
-        raise InputError(f"the covariate {name!r} needs node attributes: pass --nodes FILE (node_data= in Python)")
+        raise InputError(
+            f"the covariate {name!r} needs node attributes: pass --nodes FILE (node_data= in Python)"
+        )
     if name not in table.columns:
         raise InputError(f"no node attribute {name!r}; there are {', '.join(map(str, table.columns))}")
     return table[name]
@@ -121,7 +125,9 @@ def node_design(table: pd.DataFrame | None, names: Sequence[Hashable], index: pd
     return pd.DataFrame(columns, index=index, dtype=float)
 
 
-def pair_design(graph: Graph, covariates: Sequence[Hashable] | Mapping[str, Any]) -> tuple[Array, tuple[str, ...]]:
+def pair_design(
+    graph: Graph, covariates: Sequence[Hashable] | Mapping[str, Any]
+) -> tuple[Array, tuple[str, ...]]:
     if not len(covariates):
         return np.empty((0, 0, 0)), ()
     require_room(len(covariates) * graph.num_nodes**2, "the pair covariates", "use fewer of them")
@@ -148,7 +154,9 @@ def _given_pair_covariate(graph: Graph, name: str, values: Any) -> Array:
         raise InputError(f"the pair covariate {name!r} must be a DataFrame with the node names on both axes")
     matrix = np.array(values, dtype=float)
     if matrix.shape != (graph.num_nodes,) * 2:
-        raise InputError(f"the pair covariate {name!r} has shape {matrix.shape}, not {(graph.num_nodes,) * 2}")
+        raise InputError(
+            f"the pair covariate {name!r} has shape {matrix.shape}, not {(graph.num_nodes,) * 2}"
+        )
     np.fill_diagonal(matrix, 0)
     if not np.isfinite(matrix).all():
         raise InputError(f"the pair covariate {name!r} lacks a value for some pairs")

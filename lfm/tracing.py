@@ -49,9 +49,13 @@ def as_tensors(sites: Sites) -> dict[str, torch.Tensor]:
     return {name: torch.tensor(np.asarray(value), dtype=torch.float64) for name, value in sites.items()}
 
 
-def draw(program: Callable[[], Any], rng: np.random.Generator, given: Sites | None = None) -> tuple[Sites, Any]:
+def draw(
+    program: Callable[[], Any], rng: np.random.Generator, given: Sites | None = None
+) -> tuple[Sites, Any]:
     """Run a Pyro program forwards; return the sites that were drawn, and its result."""
     with seeded(rng):
         trace = pyro.poutine.trace(pyro.poutine.condition(program, as_tensors(given or {}))).get_trace()
-    sites = {name: site["value"].detach().numpy().copy() for name, site in trace.nodes.items() if is_latent(site)}
+    sites = {
+        name: site["value"].detach().numpy().copy() for name, site in trace.nodes.items() if is_latent(site)
+    }
     return sites, trace.nodes["_RETURN"]["value"]

@@ -37,15 +37,23 @@ class _Guide:
 
     def __init__(self, model: LatentFeatureModel, sampler: Sampler, start: Sites, graph: Graph) -> None:
         self.start, self.free = as_tensors(start), torch.as_tensor(sampler.free)
-        self.rest = AutoNormal(pyro.poutine.block(model, hide=["Z", "W"]), init_loc_fn=init_to_value(values=self.start), init_scale=0.05)
-        prior = pyro.poutine.trace(pyro.poutine.condition(model, self.start)).get_trace(graph).nodes["W"]["fn"]
+        self.rest = AutoNormal(
+            pyro.poutine.block(model, hide=["Z", "W"]),
+            init_loc_fn=init_to_value(values=self.start),
+            init_scale=0.05,
+        )
+        prior = (
+            pyro.poutine.trace(pyro.poutine.condition(model, self.start)).get_trace(graph).nodes["W"]["fn"]
+        )
         self.to_support = torch.distributions.biject_to(prior.base_dist.support)
 
     def __call__(self, graph: Graph) -> None:
         self.rest(graph)
         logits = pyro.param("Z_logits", lambda: 8 * self.start["Z"] - 5)
         pyro.sample("Z", _StraightThrough(logits=logits).to_event(2))
-        loc = pyro.param("W_loc", lambda: self.to_support.inv(self.start["W"]).nan_to_num(0, 0, 0).clamp(-50, 50))
+        loc = pyro.param(
+            "W_loc", lambda: self.to_support.inv(self.start["W"]).nan_to_num(0, 0, 0).clamp(-50, 50)
+        )
         scale = pyro.param("W_scale", lambda: torch.full_like(loc, 0.1), constraint=dist.constraints.positive)
         weights = dist.TransformedDistribution(dist.Normal(loc, scale), [self.to_support])
         pyro.sample("W", weights.mask(self.free).to_event(3))
@@ -79,7 +87,12 @@ def fit_variational(
         raise InputError(f"cannot use the device {device!r}: {error}") from None
     sampler, rng = Sampler(model, graph), np.random.default_rng(seed)
     start = sampler.start(rng).sites
-    with seeded(rng), torch.device(device), pyro.get_param_store().scope(), progress_bar("Optimising", steps, progress) as show:
+    with (
+        seeded(rng),
+        torch.device(device),
+        pyro.get_param_store().scope(),
+        progress_bar("Optimising", steps, progress) as show,
+    ):
         guide = _Guide(model, sampler, start, graph)
         svi, losses = SVI(model, guide, pyro.optim.ClippedAdam({"lr": learning_rate}), Trace_ELBO()), []
         for step in range(steps):
@@ -91,5 +104,11 @@ def fit_variational(
     drawn = [values | sampler.prior_sites(rng, values) for values in drawn]  # masks and mirrors W
     sites = {name: np.array([[draw[name] for draw in drawn]]) for name in start}
     stats = {"log_lik": np.array([[sampler.likelihood.log_likelihoods(draw).sum() for draw in drawn]])}
-    settings = {"method": "svi", "model": describe(model), "seed": seed, "steps": steps, "elbo": [-loss for loss in losses]}
+    settings = {
+        "method": "svi",
+        "model": describe(model),
+        "seed": seed,
+        "steps": steps,
+        "elbo": [-loss for loss in losses],
+    }
     return Fit(graph, sampler.terms, model.link, sites, stats, settings, model)

@@ -49,7 +49,9 @@ def plain(name: Hashable) -> str:
     return re.sub(r"[\W_]", "", str(name).lower())
 
 
-def find_columns(header: Iterable[Hashable], named: Mapping[str, Hashable] | None = None) -> dict[str, Hashable]:
+def find_columns(
+    header: Iterable[Hashable], named: Mapping[str, Hashable] | None = None
+) -> dict[str, Hashable]:
     """Map roles to columns. `named` sets roles by column name, or by number counted from 1."""
     header = list(header)
     found = {role: _named_column(header, role, name) for role, name in (named or {}).items()}

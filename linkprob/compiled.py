@@ -40,9 +40,9 @@ def parallel_map(
     tasks = list(tasks)
     if len(tasks) < 2 or jobs == 1:
         return [function(*task) for task in tasks]
-    call: Callable[..., Result] = function
+    call: Any = function
     if is_jitted(function):  # a kernel would be pickled by value, and compiled again by every worker
-        call = partial(_call_by_name, function.__module__, function.__name__)
+        call = partial(_call_by_name, call.__module__, call.__name__)
     placement = {"require": "sharedmem"} if where == "here" else {"prefer": where}
     return Parallel(jobs, max_nbytes=None, batch_size=1, **placement)(delayed(call)(*task) for task in tasks)
 

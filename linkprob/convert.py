@@ -21,7 +21,9 @@ def as_graph(data: Any, directed: bool | None = None, node_data: pd.DataFrame | 
     """
     if isinstance(data, Graph):
         if directed not in (None, data.directed):
-            raise InputError(f"the graph was read with directed={data.directed}; read it again to change that")
+            raise InputError(
+                f"the graph was read with directed={data.directed}; read it again to change that"
+            )
         graph = data
     else:
         graph = convert(data, directed)
@@ -41,7 +43,9 @@ def convert(data: Any, directed: bool | None, date_order: str | None = None) -> 
         return _from_networkx(data, directed, date_order)
     if isinstance(data, np.ndarray | list) or hasattr(data, "tocoo"):
         return _from_matrix(data, directed)
-    hint = "; read a file with experiments.load" if isinstance(data, str) or hasattr(data, "__fspath__") else ""
+    hint = (
+        "; read a file with experiments.load" if isinstance(data, str) or hasattr(data, "__fspath__") else ""
+    )
     raise InputError(f"cannot use a {type(data).__name__} as a graph{hint}")
 
 
@@ -61,7 +65,9 @@ def _from_networkx(graph: Any, directed: bool | None, date_order: str | None) ->
     edges = list(graph.edges(data=True))
     attributes = pd.DataFrame([data for _, _, data in edges], index=range(len(edges)))
     found = find_columns(attributes.columns)
-    table = pd.DataFrame({end: index_of(edge[i] for edge in edges) for i, end in enumerate(("source", "target"))})
+    table = pd.DataFrame(
+        {end: index_of(edge[i] for edge in edges) for i, end in enumerate(("source", "target"))}
+    )
     for role in {"time", "relation", "weight"} & found.keys():
         table[role] = attributes[found[role]]
     if "value" in found:  # an edge without the attribute is a link, not an unknown cell
@@ -84,7 +90,9 @@ def _from_matrix(matrix: Any, directed: bool | None, names: pd.Index | None = No
             raise InputError("a matrix must hold numbers; give an edge list as a DataFrame") from None
     shape = matrix.shape
     if len(shape) not in (2, 3) or shape[-1] != shape[-2]:
-        raise InputError(f"a matrix must be (N, N) or (R, N, N), not {shape}; give an edge list as a DataFrame")
+        raise InputError(
+            f"a matrix must be (N, N) or (R, N, N), not {shape}; give an edge list as a DataFrame"
+        )
     if hasattr(matrix, "tocoo"):
         entries = matrix.tocoo(copy=True)
         entries.sum_duplicates()
@@ -97,7 +105,9 @@ def _from_matrix(matrix: Any, directed: bool | None, names: pd.Index | None = No
     source, target = where[-2:]
     forward, backward = np.lexsort((target, source, relation)), np.lexsort((source, target, relation))
     symmetric = np.array_equal(
-        np.stack([source, target, values])[:, forward], np.stack([target, source, values])[:, backward], equal_nan=True
+        np.stack([source, target, values])[:, forward],
+        np.stack([target, source, values])[:, backward],
+        equal_nan=True,
     )
     directed = not symmetric if directed is None else directed
     names = pd.Index(np.arange(shape[-1])) if names is None else names

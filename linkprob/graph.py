@@ -49,9 +49,13 @@ class Graph:
     notes: tuple[str, ...] = field(default=())  # what was dropped or merged on reading
 
     @classmethod
-    def empty(cls, nodes: pd.Index, relations: pd.Index, directed: bool, labels: pd.Series | None = None) -> Self:
+    def empty(
+        cls, nodes: pd.Index, relations: pd.Index, directed: bool, labels: pd.Series | None = None
+    ) -> Self:
         none, cells = np.empty(0, np.int32), np.empty((0, 3), np.int32)
-        return cls(nodes, none, np.zeros(1, np.int64), np.empty(0), none, relations, cells, directed, labels=labels)
+        return cls(
+            nodes, none, np.zeros(1, np.int64), np.empty(0), none, relations, cells, directed, labels=labels
+        )
 
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
@@ -185,7 +189,9 @@ class Graph:
     def fingerprint(self) -> str:
         """A digest of the names, the links and the unknown cells."""
         names = repr([list(map(str, self.nodes)), list(map(str, self.relations)), self.directed])
-        return digest([np.frombuffer(names.encode(), np.uint8), self.links, np.sort(self.cell_keys(*self.unknown.T))])
+        return digest(
+            [np.frombuffer(names.encode(), np.uint8), self.links, np.sort(self.cell_keys(*self.unknown.T))]
+        )
 
     def to_array(self) -> Array:
         """(relations, nodes, nodes): 1 for a link, 0 for none, NaN for unknown cells and the diagonal."""

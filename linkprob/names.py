@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from linkprob.columns import find_columns
 from linkprob.compiled import Array
 from linkprob.errors import InputError
 
-Pairs = pd.DataFrame | Array | Iterable[tuple[Hashable, ...]]
+Pairs: TypeAlias = pd.DataFrame | Array | Iterable[tuple[Hashable, ...]]
 
 
 def index_of(names: Iterable[Hashable]) -> pd.Index:

@@ -32,7 +32,9 @@ def from_table(
     kind = table_kind(found)
     if kind is None:
         lacking = {"source": "target", "target": "source", "paper": "author", "author": "paper"}
-        missing = next((f"no {lacking[role]} column" for role in lacking if role in found), "no known columns")
+        missing = next(
+            (f"no {lacking[role]} column" for role in lacking if role in found), "no known columns"
+        )
         raise InputError(
             f"{missing} among {', '.join(map(str, table.columns))}: expected source,target or paper,author or "
             "authors; name them with --source and --target, or --paper and --author (columns= in Python)"
@@ -94,7 +96,9 @@ def _values_and_weights(roles: dict[str, pd.Series]) -> tuple[Array, Array]:
         )
     if "weight" in roles:
         weight = np.nan_to_num(_numbers(roles["weight"]), nan=1.0)
-        _refuse_rows((weight < 0) | (weight > 1e30), roles["weight"], "the weight {} is not between 0 and 1e30")
+        _refuse_rows(
+            (weight < 0) | (weight > 1e30), roles["weight"], "the weight {} is not between 0 and 1e30"
+        )
     return np.where(weight == 0, 0, value), weight
 
 
@@ -118,7 +122,8 @@ def _from_links(
         _refuse_rows(
             linked & contains(distinct(keys[value == 0]), keys),
             roles["source"],
-            "this pair is listed both as a link and as no link" + ("" if directed else "; is the graph --directed?"),
+            "this pair is listed both as a link and as no link"
+            + ("" if directed else "; is the graph --directed?"),
         )
     unknown = distinct(keys[np.isnan(value) & ~loop])
     hidden = linked & contains(unknown, keys)
@@ -142,7 +147,9 @@ def _from_links(
     return replace(graph.select(linked), unknown=graph.cells_of(unknown), notes=notes)
 
 
-def _lists_both_directions(linked: Array, forward: Array, keys: Array, weight: Array, time: Array | None) -> bool:
+def _lists_both_directions(
+    linked: Array, forward: Array, keys: Array, weight: Array, time: Array | None
+) -> bool:
     """Whether each row has a mirror image with the same time and weight."""
     if 2 * (linked & forward).sum() != linked.sum():
         return False
@@ -157,7 +164,9 @@ def _split_lists(cells: pd.Series, separator: str | None) -> pd.Series:
         return cells.map(lambda cell: list(cell) if np.ndim(cell) else [])
     text = cells.fillna("").astype(str).str.replace(_NO_AUTHOR, "", case=False, regex=True)
     if separator is None:
-        separator = next((mark for mark in ("|", ";", " and ") if text.str.contains(mark, regex=False).any()), ";")
+        separator = next(
+            (mark for mark in ("|", ";", " and ") if text.str.contains(mark, regex=False).any()), ";"
+        )
         if not text.str.contains(separator, regex=False).any():
             _refuse_rows(
                 text.str.contains(",", regex=False).to_numpy(),
@@ -174,12 +183,16 @@ def _one_row_per_author(
     paper = np.repeat(np.arange(len(authors)), authors.map(len).to_numpy(dtype=int))
     rows = {"paper": pd.Series(paper), "author": pd.Series([name for names in authors for name in names])}
     if "paper" in roles:  # the same record exported twice is one paper
-        ids = np.where(_is_blank(roles["paper"]), -1 - np.arange(len(authors)), pd.factorize(roles["paper"])[0])
+        ids = np.where(
+            _is_blank(roles["paper"]), -1 - np.arange(len(authors)), pd.factorize(roles["paper"])[0]
+        )
         rows["paper"] = pd.Series(ids[paper])
     if "names" in roles and "id" in plain(roles["authors"].name):
         has_commas = not roles["names"].astype(str).str.contains("[;|]").any()
         names = _split_lists(roles["names"], separator or ("," if has_commas else None))
-        aligned = (found if len(found) == len(ids) else [None] * len(ids) for found, ids in zip(names, authors))
+        aligned = (
+            found if len(found) == len(ids) else [None] * len(ids) for found, ids in zip(names, authors)
+        )
         rows["names"] = pd.Series([name for found in aligned for name in found])
     return rows, None if time is None else time[paper]
 
@@ -205,7 +218,9 @@ def _from_authorships(roles: dict[str, pd.Series], time: Array | None, nodes: pd
     labels = None
     if "names" in roles:
         spellings = pd.Series(roles["names"][named].to_numpy(), index=author).dropna().sort_values()
-        labels = spellings[~spellings.index.duplicated()].reindex(range(len(names))).fillna("").set_axis(names)
+        labels = (
+            spellings[~spellings.index.duplicated()].reindex(range(len(names))).fillna("").set_axis(names)
+        )
     rows = rows[~repeated].sort_values(["paper", "author"])
     offsets = np.append(0, np.cumsum(np.bincount(rows["paper"])))
     count = len(offsets) - 1

@@ -69,7 +69,9 @@ def _parse_cells(cells: pd.Series, date_order: str | None) -> tuple[Array, Clock
     if np.isnan(numbers).any():
         return _from_dates(_parse_dates(cells, date_order))
     if len(numbers) and ((numbers > 1.5e7) & (numbers < 2.2e7) & (numbers % 1 == 0)).all():
-        packed = pd.to_datetime(pd.Series(numbers.astype(int).astype(str)), format="%Y%m%d", errors="coerce", utc=True)
+        packed = pd.to_datetime(
+            pd.Series(numbers.astype(int).astype(str)), format="%Y%m%d", errors="coerce", utc=True
+        )
         if packed.notna().all():
             return _from_dates(packed)
     return numbers, "number"
@@ -146,7 +148,9 @@ def parse_duration(duration: float | str, clock: Clock) -> float:
     units |= {"m": _YEAR / 12, "y": _YEAR}
     match = re.fullmatch(r"([0-9.]+(?:e[-+]?\d+)?) ?([hdwmy]?)", str(duration).lower())
     if not match or not parse_numbers(pd.Series([match[1]]))[0] > 0:
-        raise InputError(f"cannot read the period {duration!r}: give a number above 0, or one such as 30D or 1Y")
+        raise InputError(
+            f"cannot read the period {duration!r}: give a number above 0, or one such as 30D or 1Y"
+        )
     if bool(match[2]) != (clock != "number"):
         if match[2]:
             raise InputError(f"the times are plain numbers, so give the period {duration!r} as a number too")

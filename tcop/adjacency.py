@@ -26,7 +26,11 @@ class Adjacency:
         arcs = graph.sizes * (graph.sizes - 1.0)
         require_room(arcs.max(initial=0), f"a paper of {graph.sizes.max(initial=0):,} authors", _WAY_OUT)
         require_room(arcs.sum(), "linking the authors of every paper", _WAY_OUT, MAX_PAIR_VISITS)
-        self._events = (*_events_by_node(graph.members, graph.offsets, graph.num_nodes), graph.offsets, graph.members)
+        self._events = (
+            *_events_by_node(graph.members, graph.offsets, graph.num_nodes),
+            graph.offsets,
+            graph.members,
+        )
         self.degree = _degrees(*self._events)
         require_room(self.degree.sum(), "holding every link in both directions", _WAY_OUT, MAX_PAIRS)
         starts = np.append(0, np.cumsum(self.degree))
@@ -132,7 +136,10 @@ def _neighbours(event_starts: Array, events: Array, offsets: Array, members: Arr
 def _reduce(
     event_starts: Array, events: Array, offsets: Array, members: Array, rows: Rows, values: Array, least: bool
 ) -> Array:
-    result, arc_to = np.full(len(rows.neighbours), np.inf if least else 0.0), np.empty(len(rows.starts), np.int32)
+    result, arc_to = (
+        np.full(len(rows.neighbours), np.inf if least else 0.0),
+        np.empty(len(rows.starts), np.int32),
+    )
     for i in range(len(rows.starts) - 1):
         for arc in range(rows.starts[i], rows.starts[i + 1]):
             arc_to[rows.neighbours[arc]] = arc

@@ -57,9 +57,13 @@ class TCOP(WeightedScorer):
         require_count("size", size, 3)
         require_count("max_length", max_length, 2)
         if size > MAX_SIZE:
-            raise InputError(f"a neighbourhood of {size} nodes has too many states to sum; choose size <= {MAX_SIZE}")
+            raise InputError(
+                f"a neighbourhood of {size} nodes has too many states to sum; choose size <= {MAX_SIZE}"
+            )
         if max_length > MAX_LENGTH:
-            raise InputError(f"paths of {max_length} edges are too many to search; choose max_length <= {MAX_LENGTH}")
+            raise InputError(
+                f"paths of {max_length} edges are too many to search; choose max_length <= {MAX_LENGTH}"
+            )
         require_choice("score", score, ("joint", "marginal-product"))
         require_choice("backend", backend, ("compiled", "pgmpy"))
         self.size, self.max_length, self.potential = int(size), int(max_length), potential
@@ -67,7 +71,13 @@ class TCOP(WeightedScorer):
         super().__init__(history, weighting=weighting, half_life=half_life, gamma=gamma)
 
     def _trial(self, history: History, settings: Settings) -> "TCOP":
-        return TCOP(history, weighting=self.weighting, size=self.size, max_length=self.max_length, **settings._asdict())
+        return TCOP(
+            history,
+            weighting=self.weighting,
+            size=self.size,
+            max_length=self.max_length,
+            **settings._asdict(),
+        )
 
     def _use_weights(self, weights: Array) -> None:
         self._ranked, self._order = rank_nodes(self.history, weights)
@@ -85,7 +95,9 @@ class TCOP(WeightedScorer):
         if not self.joint:
             return self.activity[source] * self.activity[target]
         source, target = self.orient(source, target)
-        return self.in_blocks(score_pairs, self._rank[source], self._rank[target], self._ranked, self.size, self.max_length)
+        return self.in_blocks(
+            score_pairs, self._rank[source], self._rank[target], self._ranked, self.size, self.max_length
+        )
 
     def _score_model(self, model: LocalModel) -> float:
         if self.backend == "pgmpy":
@@ -122,7 +134,9 @@ class TCOP(WeightedScorer):
     def bounds(self) -> Bounds:
         if self.potential is not None:
             if len(self.nodes) ** 2 / 2 > MAX_PYTHON_PAIRS:
-                raise InputError("a custom potential has no bound to search by; pass node= or score chosen pairs")
+                raise InputError(
+                    "a custom potential has no bound to search by; pass node= or score chosen pairs"
+                )
             return Bounds(reach=None)
         if not self.joint:
             return Bounds(1, self.activity, np.zeros(len(self.nodes)))

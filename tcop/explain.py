@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 from typing import TYPE_CHECKING
 
 import networkx as nx
@@ -27,7 +27,7 @@ class Table:
     def __str__(self) -> str:
         """The states that have mass, each named by the nodes that are on."""
         return "\n".join(
-            f"    {value:<12.6g} {_names(tuple(node for node, on in zip(self.nodes, state) if on)) if any(state) else 'none on'}"
+            f"    {value:<12.6g} {_names(tuple(compress(self.nodes, state))) if any(state) else 'none on'}"
             for state, value in np.ndenumerate(self.values)
             if value
         )
@@ -75,7 +75,8 @@ class Explanation:
         ]
         sections = {
             f"TCOP({u}, {v}) = {self.score:.6g}": [],
-            "Neighbourhood (edge weights as shares of the whole graph's)": edges or ["  no short path joins the pair"],
+            "Neighbourhood (edge weights as shares of the whole graph's)": edges
+            or ["  no short path joins the pair"],
             "Cliques and their potentials (linkprob's own construction, unless you supplied one)": [
                 f"  {_names(table.nodes)}\n{table}" for table in self.potentials
             ],
@@ -96,7 +97,9 @@ def _names(nodes: Nodes) -> str:
 
 
 def _junction_tree(graph: nx.Graph) -> nx.DiGraph:
-    cliques = sorted(tuple(sorted(clique)) for clique in nx.find_cliques(nx.complete_to_chordal_graph(graph)[0]))
+    cliques = sorted(
+        tuple(sorted(clique)) for clique in nx.find_cliques(nx.complete_to_chordal_graph(graph)[0])
+    )
     overlaps = nx.empty_graph(cliques)
     overlaps.add_weighted_edges_from((a, b, len(set(a) & set(b))) for a, b in combinations(cliques, 2))
     tree = nx.maximum_spanning_tree(overlaps)
@@ -132,7 +135,10 @@ def explain(model: LocalModel, score: float) -> Explanation:
 
     # The pair need not share a clique, so its joint takes a second pass with both nodes held on.
     on = np.indices((2, 2)).prod(axis=0).reshape(2, 2, *[1] * (count - 2))
-    held = {clique: table * on[tuple(slice(None) if i in clique else slice(1, 2) for i in (0, 1))] for clique, table in start.items()}
+    held = {
+        clique: table * on[tuple(slice(None) if i in clique else slice(1, 2) for i in (0, 1))]
+        for clique, table in start.items()
+    }
     _pass_up(tree, held)
 
     def names(clique: Positions) -> Nodes:

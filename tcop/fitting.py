@@ -31,7 +31,9 @@ MEASURES: dict[str, Callable[..., Scorer]] = {
 
 
 def options_of(measure: str) -> list[str]:
-    return [p.name for p in signature(MEASURES[measure]).parameters.values() if p.kind == Parameter.KEYWORD_ONLY]
+    return [
+        p.name for p in signature(MEASURES[measure]).parameters.values() if p.kind == Parameter.KEYWORD_ONLY
+    ]
 
 
 def fit(links: Any, measure: str = "tcop", *, period: float | str | None = None, **options: Any) -> Any:

@@ -43,7 +43,9 @@ class LocalModel:
 
 def normalised(table: Array, nodes: tuple[Hashable, ...]) -> Array:
     if not table.sum() > 0:
-        raise InputError(f"the potentials around {nodes[0]!r} and {nodes[1]!r} give every state probability 0")
+        raise InputError(
+            f"the potentials around {nodes[0]!r} and {nodes[1]!r} give every state probability 0"
+        )
     return table / table.sum()
 
 
@@ -51,7 +53,9 @@ def build_model(
     nodes: tuple[Hashable, ...], activities: Array, local: Local, factors: int, potential: Potential | None
 ) -> LocalModel:
     count, scopes = len(nodes), local.scopes[:factors].tolist()
-    masks = sorted({scope for scope in scopes if not any(scope | other == other != scope for other in scopes)})
+    masks = sorted(
+        {scope for scope in scopes if not any(scope | other == other != scope for other in scopes)}
+    )
     cliques = [tuple(i for i in range(count) if mask >> i & 1) for mask in masks]
     weights = local.weights[:count, :count].copy()
     tables = [np.ones(_shape(mask, count)) for mask in masks]
@@ -64,9 +68,13 @@ def build_model(
         fill_marginal(local, mask, local.spare)
         names = tuple(nodes[i] for i in members)
         marginal = _unpack(local.spare, mask, count).squeeze()
-        given = np.asarray(potential(Clique(names, weights[np.ix_(members, members)], activities[members], marginal)), float)
+        given = np.asarray(
+            potential(Clique(names, weights[np.ix_(members, members)], activities[members], marginal)), float
+        )
         if given.shape != marginal.shape or not (np.isfinite(given) & (given >= 0)).all():
-            raise InputError(f"the potential of {names} must be finite, non-negative and of shape {marginal.shape}")
+            raise InputError(
+                f"the potential of {names} must be finite, non-negative and of shape {marginal.shape}"
+            )
         table *= given.reshape(table.shape) / (given.max() or 1)
     return LocalModel(nodes, weights, cliques, tables)
 

@@ -38,7 +38,9 @@ def rank_nodes(history: History, weights: Array) -> tuple[Ranked, Array]:
     order = np.argsort(-key, kind="stable")
     starts = np.append(0, np.cumsum(history.degree[order]))
     neighbours, weights = _renumber(history.rows, weights, order, starts)
-    return Ranked(Rows(starts, neighbours), weights, activity[order], key[order], history.volume[order]), order
+    return Ranked(
+        Rows(starts, neighbours), weights, activity[order], key[order], history.volume[order]
+    ), order
 
 
 @kernel
@@ -89,7 +91,9 @@ def set_source(graph: Ranked, search: Search, u: int, all_gates: bool) -> None:
 
 
 @inner
-def central_neighbourhood(graph: Ranked, search: Search, u: int, v: int, max_length: int, all_gates: bool) -> int:
+def central_neighbourhood(
+    graph: Ranked, search: Search, u: int, v: int, max_length: int, all_gates: bool
+) -> int:
     """Fill `search.members`, and return how many there are. `set_source` must have been called for u."""
     (starts, neighbours), members, count = graph.rows, search.members, 2
     members[0], members[1], search.path[0] = u, v, v
@@ -104,7 +108,9 @@ def central_neighbourhood(graph: Ranked, search: Search, u: int, v: int, max_len
     for z in members[:count]:
         search.chosen[z] = 1
     for inner_nodes in range(2, min(max_length, len(members) - 1)):
-        while count < len(members) and _find_best_path(graph, search, inner_nodes, len(members) - count, all_gates):
+        while count < len(members) and _find_best_path(
+            graph, search, inner_nodes, len(members) - count, all_gates
+        ):
             for z in search.best[:inner_nodes]:
                 if not search.chosen[z]:
                     search.chosen[z], members[count] = 1, z
@@ -145,10 +151,23 @@ def _find_best_path(graph: Ranked, search: Search, inner_nodes: int, room: int, 
 
 @inner
 def _finish(
-    graph: Ranked, search: Search, depth: int, total: float, added: int, room: int, all_gates: bool, best: float
+    graph: Ranked,
+    search: Search,
+    depth: int,
+    total: float,
+    added: int,
+    room: int,
+    all_gates: bool,
+    best: float,
 ) -> float:
     """Try to end `path[:depth + 1]` with a node c and a gate a; return the best summed activity so far."""
-    (starts, neighbours), key, marks, path, u = graph.rows, graph.key, search.marks, search.path, search.members[0]
+    (starts, neighbours), key, marks, path, u = (
+        graph.rows,
+        graph.key,
+        search.marks,
+        search.path,
+        search.members[0],
+    )
     top_gate = key[neighbours[starts[u]]]
     for c in neighbours[starts[path[depth]] : starts[path[depth] + 1]]:
         if total + key[c] + top_gate <= best:
@@ -172,9 +191,11 @@ def _finish(
             if tried == 1:
                 a = np.int64(marks[c, _SECOND_GATE])
                 continue
-            while arc < starts[c + 1] and (neighbours[arc] <= a or marks[neighbours[arc], _NEXT_TO_U] != u + 1):
+            while arc < starts[c + 1] and (
+                neighbours[arc] <= a or marks[neighbours[arc], _NEXT_TO_U] != u + 1
+            ):
                 arc += 1
-            a = np.int64(neighbours[arc]) if arc < starts[c + 1] else _NONE
+            a = np.int64(neighbours[arc] if arc < starts[c + 1] else _NONE)
     return best
 
 

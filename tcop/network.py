@@ -24,7 +24,9 @@ class _FullPropagation(BeliefPropagation):
         return False
 
 
-def to_network(model: LocalModel, names: tuple[Hashable, ...], within: set[int] | None = None) -> DiscreteMarkovNetwork:
+def to_network(
+    model: LocalModel, names: tuple[Hashable, ...], within: set[int] | None = None
+) -> DiscreteMarkovNetwork:
     network = DiscreteMarkovNetwork()
     for clique, table in zip(model.cliques, model.tables):
         if within is None or within.issuperset(clique):
@@ -42,7 +44,9 @@ def pair_marginal(model: LocalModel) -> Array:
     for component in nx.connected_components(nx.from_numpy_array(model.weights)):
         asked = sorted(component & {0, 1})
         with np.errstate(divide="ignore", invalid="ignore"):
-            answer = _FullPropagation(to_network(model, positions, component)).query(asked, show_progress=False)
+            answer = _FullPropagation(to_network(model, positions, component)).query(
+                asked, show_progress=False
+            )
         values = answer.values.transpose([answer.variables.index(node) for node in asked])
         joint = joint * values.reshape([2 if node in asked else 1 for node in (0, 1)])
     return normalised(joint, model.nodes)

@@ -27,11 +27,17 @@ def near_pairs(adjacency: Adjacency, limit: int, rng: np.random.Generator, effor
     bitsets = _bitsets(adjacency.rows, np.flatnonzero(degree > threshold))
     ends = _visit(adjacency.rows, *bitsets, sources, np.empty(0, np.int64), np.empty(0, np.int64))[0].cumsum()
     population = int(ends[-1]) if len(ends) else 0
-    picks = np.arange(population) if population <= limit else np.sort(rng.choice(population, limit, replace=False))
+    picks = (
+        np.arange(population)
+        if population <= limit
+        else np.sort(rng.choice(population, limit, replace=False))
+    )
     owner = np.searchsorted(ends, picks, side="right")
     wanted = distinct(owner)
     ordinals = picks - np.append(0, ends)[owner]
-    _, target = _visit(adjacency.rows, *bitsets, sources[wanted], np.searchsorted(owner, wanted, side="right"), ordinals)
+    _, target = _visit(
+        adjacency.rows, *bitsets, sources[wanted], np.searchsorted(owner, wanted, side="right"), ordinals
+    )
     return Sample(sources[owner].astype(np.int32), target, population)
 
 
@@ -49,7 +55,10 @@ def far_pairs(adjacency: Adjacency, near: int, limit: int, rng: np.random.Genera
 
 def share_a_neighbour(adjacency: Adjacency, source: Array, target: Array) -> Array:
     lighter = adjacency.degree[source] < adjacency.degree[target]
-    ends = np.where(lighter, source, target).astype(np.int32), np.where(lighter, target, source).astype(np.int32)
+    ends = (
+        np.where(lighter, source, target).astype(np.int32),
+        np.where(lighter, target, source).astype(np.int32),
+    )
     return _share(adjacency.rows, *ends)
 
 
@@ -77,9 +86,15 @@ def _bitsets(rows: Rows, crowded: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _visit(rows: Rows, slot: Array, bits: Array, sources: Array, ends: Array, ordinals: Array) -> tuple[Array, Array]:
+def _visit(
+    rows: Rows, slot: Array, bits: Array, sources: Array, ends: Array, ordinals: Array
+) -> tuple[Array, Array]:
     """Count each source's later nodes at distance 2, and return those at the given ordinals."""
-    seen, found, union = np.zeros(len(slot), np.int32), np.empty(len(slot), np.int32), np.zeros(bits.shape[1], np.int64)
+    seen, found, union = (
+        np.zeros(len(slot), np.int32),
+        np.empty(len(slot), np.int32),
+        np.zeros(bits.shape[1], np.int64),
+    )
     counts, picked = np.empty(len(sources), np.int64), np.empty(len(ordinals), np.int32)
     for index, u in enumerate(sources):
         counts[index] = _two_steps(rows, slot, bits, u, seen, found, union)

@@ -18,7 +18,9 @@ class Periods:
     length: float  # the unit in which ages are counted
 
 
-def find_periods(graph: Graph, period: float | str | None = None, adjacency: Adjacency | None = None) -> Periods:
+def find_periods(
+    graph: Graph, period: float | str | None = None, adjacency: Adjacency | None = None
+) -> Periods:
     """With few distinct times, each is a period. Otherwise cut at the deciles of the links' first times.
 
     A given `period` is counted back from the latest time instead.
@@ -35,7 +37,9 @@ def find_periods(graph: Graph, period: float | str | None = None, adjacency: Adj
         return Periods(times, float(np.median(np.diff(times))))
     assert graph.time is not None
     first_times = (adjacency or Adjacency(graph)).least(np.nan_to_num(graph.time, nan=np.inf))
-    starts = np.unique(np.quantile(first_times[first_times < np.inf], np.arange(10) / 10, method="inverted_cdf"))
+    starts = np.unique(
+        np.quantile(first_times[first_times < np.inf], np.arange(10) / 10, method="inverted_cdf")
+    )
     if len(starts) < 2:
         starts = np.unique(np.quantile(times, np.arange(10) / 10, method="inverted_cdf"))
     return Periods(starts, float(np.median(np.diff(starts, append=times[-1]))))

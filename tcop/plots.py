@@ -18,7 +18,9 @@ def plot_explanation(explanation: Explanation) -> Figure:
     _draw_tree(middle, explanation.junction_tree)
     marginals = explanation.marginals
     colours = [COLOURS[1] if node in explanation.pair else COLOURS[0] for node in marginals.index]
-    right.barh(range(len(marginals)), marginals, color=colours, tick_label=[literal(n, 18) for n in marginals.index])
+    right.barh(
+        range(len(marginals)), marginals, color=colours, tick_label=[literal(n, 18) for n in marginals.index]
+    )
     right.invert_yaxis()
     right.locator_params(axis="x", nbins=3)
     right.set(title="Marginals", xlabel="P(x = 1)")
@@ -34,10 +36,14 @@ def _box(axes: Axes, place: np.ndarray, text: str, edge: str, shape: str = "roun
 
 def _draw_neighbourhood(axes: Axes, explanation: Explanation) -> None:
     graph, (u, v) = explanation.neighbourhood, explanation.pair
-    places = nx.kamada_kawai_layout(graph, weight=None) if graph.number_of_edges() else nx.circular_layout(graph)
+    places = (
+        nx.kamada_kawai_layout(graph, weight=None) if graph.number_of_edges() else nx.circular_layout(graph)
+    )
     heaviest = max((weight for *_, weight in graph.edges(data="weight")), default=1)
     for a, b, weight in graph.edges(data="weight"):
-        axes.plot(*np.transpose([places[a], places[b]]), "-", color=GREY, linewidth=0.6 + 4 * weight / heaviest)
+        axes.plot(
+            *np.transpose([places[a], places[b]]), "-", color=GREY, linewidth=0.6 + 4 * weight / heaviest
+        )
         _box(axes, 0.58 * places[a] + 0.42 * places[b], f"{weight:.2g}", "none", "round,pad=0.1", 8)
     for node, place in places.items():
         _box(axes, place, literal(node, 18), COLOURS[1] if node in (u, v) else COLOURS[0])
@@ -63,5 +69,9 @@ def _draw_tree(axes: Axes, tree: nx.DiGraph) -> None:
         _box(axes, (places[parent] + places[child]) / 2, label(separator), GREY, "square", 8)
     for clique, place in places.items():
         _box(axes, place, label(clique), COLOURS[2])
-    axes.set(title="Junction tree: cliques, and separators between them", xlim=(0, 1), ylim=(0.7 - len(levels), 0.3))
+    axes.set(
+        title="Junction tree: cliques, and separators between them",
+        xlim=(0, 1),
+        ylim=(0.7 - len(levels), 0.3),
+    )
     axes.set_axis_off()

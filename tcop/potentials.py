@@ -5,10 +5,10 @@ the maximum-entropy distribution with that experiment's marginal on every clique
 their states are bit masks, and a table on a clique is indexed by `state & clique`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from linkprob.compiled import Array, inner, kernel
 from tcop.adjacency import find_arc
@@ -16,6 +16,7 @@ from tcop.neighbourhood import Ranked
 
 TOLERANCE = 1e-10
 MAX_ROUNDS = 200
+trailing_zeros: Any = numbers.trailing_zeros  # the lowest node in a mask
 
 
 class Local(NamedTuple):
@@ -36,9 +37,16 @@ class Local(NamedTuple):
 def new_local(size: int) -> Local:
     most, states = size + int(3 ** (size / 3)) + 1, 1 << size  # Moon and Moser's bound on maximal cliques
     return Local(
-        np.zeros((size, size)), np.zeros(size, np.int64), np.zeros(size), np.zeros(most, np.int64),
-        np.zeros((most, states)), np.zeros((most, states)), np.zeros(states), np.zeros(states), np.zeros(states, np.uint64),
-    )  # fmt: skip
+        np.zeros((size, size)),
+        np.zeros(size, np.int64),
+        np.zeros(size),
+        np.zeros(most, np.int64),
+        np.zeros((most, states)),
+        np.zeros((most, states)),
+        np.zeros(states),
+        np.zeros(states),
+        np.zeros(states, np.uint64),
+    )
 
 
 @inner
@@ -115,7 +123,9 @@ def fit_factors(local: Local, count: int) -> int:
         fill_marginal(local, separator, local.spare)
         while True:
             if table[state]:
-                table[state] = table[state] / local.spare[state & separator] if local.spare[state & separator] else 0
+                table[state] = (
+                    table[state] / local.spare[state & separator] if local.spare[state & separator] else 0
+                )
             if not state:
                 break
             state = (state - 1) & clique

@@ -66,7 +66,10 @@ class Scorer(ABC):
         order = packed & 0xFFFFFFFF
         source, target = (packed >> 32).astype(np.uint32), target[order].astype(np.uint32)
         blocks = int(np.clip(len(source) // self.pairs_per_block, 1, 4 * effective_n_jobs(-1)))
-        tasks = [(*ends, *arguments) for ends in zip(np.array_split(source, blocks), np.array_split(target, blocks))]
+        tasks = [
+            (*ends, *arguments)
+            for ends in zip(np.array_split(source, blocks), np.array_split(target, blocks))
+        ]
         scores = np.empty(len(source))
         scores[order] = np.concatenate(parallel_map(kernel, tasks))
         return scores

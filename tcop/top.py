@@ -40,7 +40,9 @@ def best_unlinked(
     nodes = len(adjacency.degree)
     if bounds.reach is None:
         way_out = "ask for one node's links with --node, or for given pairs with --pairs"
-        require_room(nodes * (nodes - 1) / 2, "scoring every pair with this measure", way_out, MAX_EXHAUSTIVE_PAIRS)
+        require_room(
+            nodes * (nodes - 1) / 2, "scoring every pair with this measure", way_out, MAX_EXHAUSTIVE_PAIRS
+        )
     mass = np.zeros(nodes) if bounds.mass is None else bounds.mass
     ceiling = np.full(nodes, np.inf) if bounds.ceiling is None else bounds.ceiling
     # Promising nodes come first, so that the score to beat rises early. Each meets the nodes before it.
@@ -55,8 +57,8 @@ def best_unlinked(
     while done < nodes:
         floor = best[2][-1] * (1 + 1e-12) if len(best[2]) == n else -1.0
         source, target, done = _candidates(search, done, floor, batch)
-        merged = (np.concatenate(parts) for parts in zip(best, (source, target, score(source, target))))
-        best, batch = keep_best(*merged, n), min(2 * batch, _BATCH)  # type: ignore[call-arg]
+        source, target, scores = map(np.concatenate, zip(best, (source, target, score(source, target))))
+        best, batch = keep_best(source, target, scores, n), min(2 * batch, _BATCH)
     return best
 
 
@@ -77,7 +79,10 @@ class _Search(NamedTuple):
 @kernel
 def _candidates(search: _Search, done: int, floor: float, batch: int) -> tuple[Array, Array, int]:
     """Pairs that could score above `floor`, for the next nodes in order, until there are `batch` of them."""
-    source, target = np.empty(batch + len(search.order), np.int32), np.empty(batch + len(search.order), np.int32)
+    source, target = (
+        np.empty(batch + len(search.order), np.int32),
+        np.empty(batch + len(search.order), np.int32),
+    )
     count = 0
     while done < len(search.order) and count < batch:
         u = search.order[done]

@@ -1,6 +1,7 @@
 """Choosing the half-life and the paper-size exponent from the training history alone."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from tcop.pairs import near_pairs, share_a_neighbour
 HALF_LIVES = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 GAMMAS = (0.0, 0.5, 1.0)
 LARGE_PAPER = 50  # authors; the pairs of a larger paper would outnumber all other new links
+EVIDENCE = 2.0  # standard errors that a step must gain: one period's best setting is often noise
 MIN_POSITIVES, MAX_POSITIVES, NEGATIVES = 30, 5_000, 20_000
 
 
@@ -33,7 +35,7 @@ def choose_settings(
     largest = history.graph.sizes.max(initial=2)
     fallback = 1.0 if largest > LARGE_PAPER else 0.5
     current = Settings(1.0 if half_life is None else half_life, fallback if gamma is None else gamma)
-    grids = {}
+    grids: dict[str, tuple[float, ...]] = {}
     if gamma is None and largest > 2 and not callable(weighting):
         grids["gamma"] = GAMMAS
     if half_life is None and weighting in ("decay", "time-score"):
@@ -41,20 +43,23 @@ def choose_settings(
     if not grids or (held_out := _hold_out_last_period(history)) is None:
         return current
     earlier, source, target, positives = held_out
-    aurocs: dict[Settings, float] = {}
+    resamples = np.random.default_rng(0).multinomial(positives, np.full(positives, 1 / positives), 200)
 
-    def auroc(settings: Settings) -> float:
-        if settings not in aurocs:
-            # Rounded, so that scores that are equal but for the order of summing tie.
-            scores = np.log(np.maximum(score(earlier, settings, source, target), 1e-300)).astype(np.float32)
-            aurocs[settings] = float(Ranking(scores[:positives], scores[positives:]).auroc())
-        return aurocs[settings]
+    @cache
+    def aurocs(settings: Settings) -> Array:
+        # Rounded, so that scores that are equal but for the order of summing tie.
+        scores = np.log(np.maximum(score(earlier, settings, source, target), 1e-300)).astype(np.float32)
+        return Ranking(scores[:positives], scores[positives:]).auroc(resamples)
+
+    def sure_gain(settings: Settings) -> float:
+        gains = aurocs(settings) - aurocs(current)
+        return gains.mean() - EVIDENCE * gains.std()
 
     for name, grid in grids.items():
         while True:  # climb along the grid
             at = grid.index(getattr(current, name))
             nearby = [current._replace(**{name: value}) for value in grid[max(at - 1, 0) : at + 2]]
-            best = max([current, *nearby], key=auroc)
+            best = max([current, *nearby], key=sure_gain)
             if best == current:
                 break
             current = best

@@ -15,7 +15,11 @@ from experiments.models.registry import NAMES
 def time_command(*arguments: object) -> Row:
     with tempfile.TemporaryFile() as messages:
         began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "experiments", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=messages)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "experiments", *map(str, arguments)],
+            stdout=subprocess.DEVNULL,
+            stderr=messages,
+        )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
@@ -49,5 +53,7 @@ def run(quick: bool) -> Iterator[Row]:
         large = ("predict", folder / "large.csv", "--model")
         for model in ("tcop", "adamic-adar"):
             label = f"predict, {5 * nodes:,} links, {model}"
-            yield {"command": f"{label}, {nodes:,} pairs"} | time_command(*large, model, "--pairs", folder / "pairs.csv")
+            yield {"command": f"{label}, {nodes:,} pairs"} | time_command(
+                *large, model, "--pairs", folder / "pairs.csv"
+            )
         yield {"command": f"predict, {5 * nodes:,} links, tcop, top 20"} | time_command(*large, "tcop")

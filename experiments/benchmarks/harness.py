@@ -63,6 +63,6 @@ def benchmark_or(name: str, stand_in: Callable[[], Any]) -> tuple[str, Any]:
     """A benchmark graph if it is on disk, else a generated one: timing never downloads."""
     import experiments
 
-    if experiments.benchmarks()["on_disk"][name]:
+    if experiments.list_datasets()["on_disk"][name]:
         return name, experiments.load(name)
     return f"generated ({name} is not on disk)", experiments.load(stand_in())

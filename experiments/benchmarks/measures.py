@@ -45,7 +45,9 @@ def _time_graph(name: str, graph: Graph, networkit: bool) -> Iterator[Row]:
     pairs = list(zip(graph.nodes[sample.source].tolist(), graph.nodes[sample.target].tolist()))
     simple = graph.to_networkx()
     peers: dict[str, dict[str, float]] = {measure: {} for measure in tcop.MEASURES}
-    peers["tcop"]["networkx Adamic-Adar"] = len(pairs) / seconds(lambda: list(nx.adamic_adar_index(simple, pairs)))
+    peers["tcop"]["networkx Adamic-Adar"] = len(pairs) / seconds(
+        lambda: list(nx.adamic_adar_index(simple, pairs))
+    )
     peers["tcop"]["pgmpy"] = _rate(tcop.fit(history, backend="pgmpy"), pairs[:: len(pairs) // 100])
     for measure, rate in _networkit_rates(history, sample).items() if networkit else ():
         peers[measure]["NetworKit"] = rate
@@ -54,14 +56,23 @@ def _time_graph(name: str, graph: Graph, networkit: bool) -> Iterator[Row]:
             continue
         rate = _rate(tcop.fit(history, measure), pairs)
         ratios = ", ".join(f"{rate / theirs:,.1f}x {peer}" for peer, theirs in against.items())
-        yield {"graph": name, "measure": measure, "thousand pairs per s": round(rate / 1000), "peak MB": peak_megabytes(), "against": ratios}
+        yield {
+            "graph": name,
+            "measure": measure,
+            "thousand pairs per s": round(rate / 1000),
+            "peak MB": peak_megabytes(),
+            "against": ratios,
+        }
 
 
 def run(quick: bool) -> Iterator[Row]:
     graphs = {"small": load(collaborations(500))}
     if not quick:
         name, data = benchmark_or("condmat", lambda: collaborations(20_000))
-        graphs |= {name: make_tasks(data)[0].train, "heavy-tailed, 500k links": load(heavy_tailed(100_000, 500_000))}
+        graphs |= {
+            name: make_tasks(data)[0].train,
+            "heavy-tailed, 500k links": load(heavy_tailed(100_000, 500_000)),
+        }
     networkit = has_peer("networkit")
     for name, graph in graphs.items():
         yield from _time_graph(name, graph, networkit)

@@ -51,8 +51,12 @@ def _numpyro_seconds(graph: Graph, sweeps: int) -> float:
         diagonal = numpyro.sample("diagonal", dist.Uniform(0.0, prior.max_diagonal_scale))
         cross = numpyro.sample("cross", dist.Uniform(0.0, prior.max_cross_scale))
         W = numpyro.sample("W", dist.Normal(mean * eye, jnp.where(eye, diagonal, cross)))
-        logits = Z @ (jnp.triu(W) + jnp.triu(W, 1).T) @ Z.T + numpyro.sample("c", dist.Normal(0.0, INTERCEPT_SCALE))
-        numpyro.sample("links", dist.Bernoulli(logits=logits).mask(np.triu(~np.isnan(cells))), obs=np.nan_to_num(cells))
+        logits = Z @ (jnp.triu(W) + jnp.triu(W, 1).T) @ Z.T + numpyro.sample(
+            "c", dist.Normal(0.0, INTERCEPT_SCALE)
+        )
+        numpyro.sample(
+            "links", dist.Bernoulli(logits=logits).mask(np.triu(~np.isnan(cells))), obs=np.nan_to_num(cells)
+        )
 
     kernel = DiscreteHMCGibbs(NUTS(model, max_tree_depth=5))
     step = jax.jit(lambda state: kernel.sample(state, (), {}))
@@ -63,7 +67,7 @@ def _numpyro_seconds(graph: Graph, sweeps: int) -> float:
 
 def run(quick: bool) -> Iterator[Row]:
     name, graph = benchmark_or("nips234", lambda: heavy_tailed(234, 640))
-    models = {
+    models: dict[str, dict[str, Any]] = {
         "defaults": {},
         "probit link": {"link": "probit"},
         "sparse link": {"link": "sparse"},
@@ -71,10 +75,16 @@ def run(quick: bool) -> Iterator[Row]:
     }
     times, peaks = {}, {}
     for label, options in models.items():
-        times[label] = sweep_seconds(lfm.LatentFeatureModel(truncation=K, **options), graph, 10 if quick else 100)
+        times[label] = sweep_seconds(
+            lfm.LatentFeatureModel(truncation=K, **options), graph, 10 if quick else 100
+        )
         peaks[label] = peak_megabytes()
     if has_peer("numpyro"):
         times["NumPyro DiscreteHMCGibbs"] = _numpyro_seconds(graph, 1 if quick else 5)
     for label, time in times.items():
-        speed = {"ms per sweep": 1000 * time, "sweeps per s": 1 / time, "times the default's": time / times["defaults"]}
+        speed = {
+            "ms per sweep": 1000 * time,
+            "sweeps per s": 1 / time,
+            "times the default's": time / times["defaults"],
+        }
         yield {"graph": name, "sampler": label, **speed, "peak MB": peaks.get(label, peak_megabytes())}

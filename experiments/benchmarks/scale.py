@@ -26,7 +26,16 @@ def _sparse_link(graph: Graph) -> Callable[[], object]:
     """Start one chain, and run 20 sweeps."""
     import lfm
 
-    return partial(lfm.fit, graph, lfm.LatentFeatureModel(link="sparse"), chains=1, warmup=19, draws=1, check=False, progress=False)
+    return partial(
+        lfm.fit,
+        graph,
+        lfm.LatentFeatureModel(link="sparse"),
+        chains=1,
+        warmup=19,
+        draws=1,
+        check=False,
+        progress=False,
+    )
 
 
 WORK = {"tcop": (_tcop, 100_000), "lfm-sparse": (_sparse_link, 10_000)}
@@ -44,6 +53,11 @@ def _measure(name: str, nodes: int) -> Row:
 
 def run(quick: bool) -> Iterator[Row]:
     for name, (_, nodes) in WORK.items():
-        small, large = (in_new_process(_measure, name, nodes * factor // (20 if quick else 1)) for factor in (1, 10))
+        small, large = (
+            in_new_process(_measure, name, nodes * factor // (20 if quick else 1)) for factor in (1, 10)
+        )
         yield small
-        yield large | {"time ratio": large["seconds"] / small["seconds"], "memory ratio": large["allocated MB"] / small["allocated MB"]}
+        yield large | {
+            "time ratio": large["seconds"] / small["seconds"],
+            "memory ratio": large["allocated MB"] / small["allocated MB"],
+        }

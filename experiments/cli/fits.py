@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from experiments.cli.options import Data, Modelling, Reading, Sampling, Seed, Workers, given, input_files, with_groups
+from experiments.cli.options import (
+    Data,
+    Modelling,
+    Reading,
+    Sampling,
+    Seed,
+    Workers,
+    given,
+    input_files,
+    with_groups,
+)
 from experiments.cli.output import emit_csv
 from experiments.models.registry import resolve
 from linkprob.errors import InputError, log
@@ -33,8 +43,12 @@ def fit(
     *,
     out: Annotated[Path, Option(help="The netCDF file to write, ending in .nc.")],
     model: Model = "lfm",
-    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint of an interrupted run.")] = False,
-    variational: Annotated[bool, Option("--variational", help="A quick mean-field fit instead of MCMC.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the checkpoint of an interrupted run.")
+    ] = False,
+    variational: Annotated[
+        bool, Option("--variational", help="A quick mean-field fit instead of MCMC.")
+    ] = False,
     device: Annotated[str, Option(help="The torch device for --variational.")] = "cpu",
     seed: Seed = 0,
     reading: Reading,
@@ -62,7 +76,9 @@ def fit(
 
 def diagnose(
     fit: Annotated[Path, Argument(help="A saved fit.")],
-    out: Annotated[Path | None, Option(help="The folder for plots and tables. [default: FIT-diagnosis]")] = None,
+    out: Annotated[
+        Path | None, Option(help="The folder for plots and tables. [default: FIT-diagnosis]")
+    ] = None,
 ) -> None:
     """Say whether a fit's chains agree, and plot its traces, features and checks."""
     import lfm
@@ -84,7 +100,9 @@ def diagnose(
 
 @with_groups
 def simulate(
-    data: Annotated[str, Argument(help="A saved fit for the posterior; a graph, whose nodes are used, for the prior.")],
+    data: Annotated[
+        str, Argument(help="A saved fit for the posterior; a graph, whose nodes are used, for the prior.")
+    ],
     *,
     model: Model = "lfm",
     seed: Seed = 0,

@@ -6,7 +6,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from experiments.cli.options import Data, Modelling, Reading, Sampling, Scoring, Seed, Workers, given, input_files, predictors, with_groups
+from experiments.cli.options import (
+    Data,
+    Modelling,
+    Reading,
+    Sampling,
+    Scoring,
+    Seed,
+    Workers,
+    given,
+    input_files,
+    predictors,
+    with_groups,
+)
 from experiments.cli.output import emit_csv, readable
 from experiments.models.registry import NAMES
 from linkprob.errors import InputError, log
@@ -42,7 +54,9 @@ def predict(
 ) -> None:
     """Write the likeliest new links, or the scores of given pairs, as CSV."""
     if out is not None:
-        check_destination(out, input_files(data, pairs, model, reading.nodes, modelling.features, modelling.weights))
+        check_destination(
+            out, input_files(data, pairs, model, reading.nodes, modelling.features, modelling.weights)
+        )
     if pairs is not None and (node is not None or linked):
         raise InputError("--pairs scores exactly the rows given; leave out --node and --linked")
     from experiments.prediction import check_request, report
@@ -68,7 +82,9 @@ def predict(
     with naming(pairs or data):
         check_request(graph, top, node, wanted)
     with workers.active():
-        table = report(fitted if predictor is None else predictor.fit(graph, seed), graph, top, node, wanted, linked)
+        table = report(
+            fitted if predictor is None else predictor.fit(graph, seed), graph, top, node, wanted, linked
+        )
     emit_csv(table, out)
 
 
@@ -80,11 +96,17 @@ def evaluate(
     seed: Seed = 0,
     repeats: Annotated[int | None, Option(help="Splits. [default: 3 static, 1 timed]")] = None,
     split: Annotated[str | None, Option(help="cells, pairs, keep-connected or time.")] = None,
-    test_from: Annotated[str | None, Option(help="Test on links from this time on. [default: the last period]")] = None,
-    test_max_authors: Annotated[int | None, Option(help="Test only on papers of up to this many authors.")] = None,
+    test_from: Annotated[
+        str | None, Option(help="Test on links from this time on. [default: the last period]")
+    ] = None,
+    test_max_authors: Annotated[
+        int | None, Option(help="Test only on papers of up to this many authors.")
+    ] = None,
     rolling: Annotated[int, Option(help="Test on each of this many last periods.")] = 1,
     horizons: Annotated[int, Option(help="Predict up to this many periods ahead.")] = 1,
-    negatives: Annotated[int | None, Option(help="The most non-links scored per stratum. [default: 300000]")] = None,
+    negatives: Annotated[
+        int | None, Option(help="The most non-links scored per stratum. [default: 300000]")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
     plot: Figure = None,
     reading: Reading,
@@ -98,7 +120,9 @@ def evaluate(
     import experiments
 
     models = predictors(model, scoring, modelling, sampling)
-    graph = reading.load(data, split=split, test_from=test_from, test_max_authors=test_max_authors, negatives=negatives)
+    graph = reading.load(
+        data, split=split, test_from=test_from, test_max_authors=test_max_authors, negatives=negatives
+    )
     with workers.active():
         table = experiments.evaluate(graph, models, repeats, seed, rolling=rolling, horizons=horizons)
     if as_json:
@@ -109,7 +133,9 @@ def evaluate(
     if plot is not None:
         from linkprob.style import save_figure
 
-        save_figure(experiments.plot_horizons(table) if horizons > 1 else experiments.plot_comparison(table), plot)
+        save_figure(
+            experiments.plot_horizons(table) if horizons > 1 else experiments.plot_comparison(table), plot
+        )
 
 
 @with_groups

@@ -32,7 +32,10 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        built = {name: group(**{f.name: given.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
+        built = {
+            name: group(**{f.name: given.pop(f.name) for f in fields(group)})
+            for name, group in groups.items()
+        }
         command(**given, **built)
 
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
@@ -41,7 +44,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def given(options: Any) -> dict[str, Any]:
-    return {name: value for name, value in asdict(options).items() if value is not None and value is not False}
+    return {
+        name: value for name, value in asdict(options).items() if value is not None and value is not False
+    }
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,9 @@ class Reading:
     paper: Column = None
     author: Column = None
     authors: Column = None
-    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
+    ] = None
     date_order: Annotated[str | None, Option(help="dmy, mdy or ymd, for dates such as 01/02/2003.")] = None
     author_separator: Annotated[str | None, Option(help="What parts the authors within one cell.")] = None
     encoding: Annotated[str, Option(help="Of text files.")] = "utf-8-sig"
@@ -79,15 +86,27 @@ class Reading:
 class Scoring:
     weighting: Annotated[str | None, Option(help="TCOP: decay, time-score or static.")] = None
     half_life: Annotated[float | None, Option(help="TCOP: in periods. [default: chosen]")] = None
-    gamma: Annotated[float | None, Option(help="TCOP: a paper of k authors weighs (k-1)^-gamma. [default: chosen]")] = None
+    gamma: Annotated[
+        float | None, Option(help="TCOP: a paper of k authors weighs (k-1)^-gamma. [default: chosen]")
+    ] = None
     size: Annotated[int | None, Option(help="TCOP: nodes in a neighbourhood. [default: 6]")] = None
     max_length: Annotated[int | None, Option(help="TCOP, Katz, Link-score: edges on a path.")] = None
     score: Annotated[str | None, Option(help="TCOP: joint or marginal-product.")] = None
     backend: Annotated[str | None, Option(help="TCOP: compiled or pgmpy.")] = None
 
 
-FEATURE_PRIORS = {"ibp": "StickBreakingIBP", "power-law": "PowerLawIBP", "beta-bernoulli": "BetaBernoulli", "covariates": "CovariateFeatures"}
-WEIGHT_PRIORS = {"hierarchical": "HierarchicalWeights", "gaussian": "GaussianWeights", "laplace": "LaplaceWeights", "horseshoe": "HorseshoeWeights"}
+FEATURE_PRIORS = {
+    "ibp": "StickBreakingIBP",
+    "power-law": "PowerLawIBP",
+    "beta-bernoulli": "BetaBernoulli",
+    "covariates": "CovariateFeatures",
+}
+WEIGHT_PRIORS = {
+    "hierarchical": "HierarchicalWeights",
+    "gaussian": "GaussianWeights",
+    "laplace": "LaplaceWeights",
+    "horseshoe": "HorseshoeWeights",
+}
 
 
 @dataclass(frozen=True)
@@ -98,8 +117,12 @@ class Modelling:
     truncation: Annotated[int | None, Option(help="lfm: the most features. [default: chosen]")] = None
     offsets: Annotated[bool, Option("--offsets", help="lfm: sender and receiver offsets.")] = False
     diagonal: Annotated[bool, Option("--diagonal", help="lfm: only shared features interact.")] = False
-    node_covariate: Annotated[list[str] | None, Option(help="lfm: an attribute that shifts a node's links.")] = None
-    pair_covariate: Annotated[list[str] | None, Option(help="lfm: an attribute whose likeness shifts a link.")] = None
+    node_covariate: Annotated[
+        list[str] | None, Option(help="lfm: an attribute that shifts a node's links.")
+    ] = None
+    pair_covariate: Annotated[
+        list[str] | None, Option(help="lfm: an attribute whose likeness shifts a link.")
+    ] = None
 
     def apply(self, model: "LatentFeatureModel") -> "LatentFeatureModel":
         import lfm
@@ -117,7 +140,7 @@ class Modelling:
 
 @dataclass(frozen=True)
 class Sampling:
-    chains: Annotated[int | None, Option(help="lfm: [default: 4]")] = None
+    chains: Annotated[int | None, Option(help="lfm: [default: 4 or 8, by size]")] = None
     warmup: Annotated[int | None, Option(help="lfm: sweeps discarded. [default: by size]")] = None
     draws: Annotated[int | None, Option(help="lfm: draws kept per chain. [default: by size]")] = None
     thin: Annotated[int | None, Option(help="lfm: sweeps per draw.")] = None
@@ -149,7 +172,9 @@ class Workers:
             yield
 
 
-def predictors(names: list[str], scoring: Scoring, modelling: Modelling, sampling: Sampling, **lfm_options: Any) -> dict[str, Any]:
+def predictors(
+    names: list[str], scoring: Scoring, modelling: Modelling, sampling: Sampling, **lfm_options: Any
+) -> dict[str, Any]:
     """The named models, each with the options that apply to it. An option that applies to none is an error."""
     from experiments.models.measures import Measure
     from experiments.models.registry import as_predictors
@@ -171,4 +196,9 @@ def predictors(names: list[str], scoring: Scoring, modelling: Modelling, samplin
 
 def input_files(*references: object) -> list[str]:
     """The files behind arguments such as `graph.csv` and `model.py:name`."""
-    return [path for text in map(str, filter(None, references)) for path in (text, text.rpartition(":")[0]) if path]
+    return [
+        path
+        for text in map(str, filter(None, references))
+        for path in (text, text.rpartition(":")[0])
+        if path
+    ]

@@ -22,11 +22,22 @@ def readable(table: "pd.DataFrame") -> str:
     if "auroc_low" not in table:
         return table.to_string(index=False, float_format="{:.4g}".format, na_rep="")
     shown = table[["view", "model"]].assign(AUROC=table["auroc"])
-    shown["95% interval"] = [_either("{:.4f} to {:.4f}", *ends) for ends in zip(table["auroc_low"], table["auroc_high"])]
+    shown["95% interval"] = [
+        _either("{:.4f} to {:.4f}", *ends) for ends in zip(table["auroc_low"], table["auroc_high"])
+    ]
     if table["model"].nunique() > 1:
-        differences = [_either("{:+.4f} ± {:.4f}", *pair) for pair in zip(table["auroc_diff"], table["auroc_diff_se"])]
-        shown["vs first ± se"] = ["" if model == table["model"][0] else text for model, text in zip(table["model"], differences)]
-    names = {"auroc_sd": "sd", "average_precision": "AP", "precision_at_k": "P@k", "log_likelihood": "log-lik"}
+        differences = [
+            _either("{:+.4f} ± {:.4f}", *pair) for pair in zip(table["auroc_diff"], table["auroc_diff_se"])
+        ]
+        shown["vs first ± se"] = [
+            "" if model == table["model"][0] else text for model, text in zip(table["model"], differences)
+        ]
+    names = {
+        "auroc_sd": "sd",
+        "average_precision": "AP",
+        "precision_at_k": "P@k",
+        "log_likelihood": "log-lik",
+    }
     names |= {"balanced_accuracy": "bal. acc.", "relations_left_out": "left out", "seconds": "seconds"}
     shown = shown.join(table[[name for name in names if name in table]].rename(columns=names))
     formats = {"seconds": "{:.1f}".format, "left out": "{:.1f}".format}

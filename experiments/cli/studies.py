@@ -13,7 +13,9 @@ from linkprob.files import check_destination, make_folder, write_csv
 Quick = Annotated[bool, Option("--quick", help="Run everything at a small size.")]
 
 
-def demo(out: Annotated[Path, Option(help="The folder for figures.")] = Path("linkprob-demo"), seed: Seed = 0) -> None:
+def demo(
+    out: Annotated[Path, Option(help="The folder for figures.")] = Path("linkprob-demo"), seed: Seed = 0
+) -> None:
     """Run both models on built-in data, and write figures."""
     make_folder(out)
     log.warning("The first run compiles the models, which takes about a minute.")
@@ -28,9 +30,13 @@ def demo(out: Annotated[Path, Option(help="The folder for figures.")] = Path("li
 def reproduce(
     name: Annotated[str | None, Argument(help="A table or figure, or all. Left out: list them.")] = None,
     *,
-    out: Annotated[Path, Option(help="The folder for results; finished runs are cached there.")] = Path("results"),
+    out: Annotated[Path, Option(help="The folder for results; finished runs are cached there.")] = Path(
+        "results"
+    ),
     quick: Quick = False,
-    model: Annotated[list[str] | None, Option(help="Add a row for this model, by name or file.py:name.")] = None,
+    model: Annotated[
+        list[str] | None, Option(help="Add a row for this model, by name or file.py:name.")
+    ] = None,
     seed: Seed = 0,
     workers: Workers,
 ) -> None:
@@ -48,15 +54,20 @@ def reproduce(
 
 def datasets() -> None:
     """List the benchmark graphs, their origin, and whether they are on disk."""
-    from experiments.datasets.catalogue import BENCHMARKS, benchmarks
+    from experiments.datasets.catalogue import BENCHMARKS, list_datasets
 
-    for name, row in benchmarks().iterrows():
-        print(f"{name}: {row['about']}\n  by {row['makers']}\n  split: {row['split']}; on disk: {'yes' if row['on_disk'] else 'no'}")
+    for name, row in list_datasets().iterrows():
+        print(
+            f"{name}: {row['about']}\n  by {row['makers']}\n"
+            f"  split: {row['split']}; on disk: {'yes' if row['on_disk'] else 'no'}"
+        )
         print(*(f"  {source.url}" for source in BENCHMARKS[str(name)].sources), sep="\n")
 
 
 def bench(
-    names: Annotated[list[str] | None, Argument(help="sampler, models, measures, commands or scale. [default: all]")] = None,
+    names: Annotated[
+        list[str] | None, Argument(help="sampler, models, measures, commands or scale. [default: all]")
+    ] = None,
     quick: Quick = False,
     out: Annotated[Path | None, Option(help="Also write the figures to this CSV.")] = None,
 ) -> None:

@@ -34,7 +34,9 @@ _LPMADE = "rlichtenwalter/LPmade/ba322c344b6516ec60ead36c7988cecdede3fa6c/wd/con
 _DBLP = "kasisank/dblp-data-files/bf367fad52a029fca5fa1d64e09c1ad9a9a6298a/mappings"
 _CITATIONS = "ajmaradiaga/dmsn-group15-citation-networks/189e1677bbd57382cf6dd6f8611456b5e2759aef/datasets"
 _ABSTRACTS = Source(
-    "cit-HepTh-abstracts.tar.gz", "https://snap.stanford.edu/data/cit-HepTh-abstracts.tar.gz", parsers.is_hepth_archive
+    "cit-HepTh-abstracts.tar.gz",
+    "https://snap.stanford.edu/data/cit-HepTh-abstracts.tar.gz",
+    parsers.is_hepth_archive,
 )
 
 BENCHMARKS = {
@@ -48,7 +50,11 @@ BENCHMARKS = {
     "alyawarra": Benchmark(
         "26 kinship terms among 104 people",
         "Denham; prepared by Kemp et al. 2006",
-        (_github(_KEMP, "alyawarradata.mat", "0e3b39e139291e4efd5e62faa55896ca96c70cd0c925da0d0a3b92d330883cb0"),),
+        (
+            _github(
+                _KEMP, "alyawarradata.mat", "0e3b39e139291e4efd5e62faa55896ca96c70cd0c925da0d0a3b92d330883cb0"
+            ),
+        ),
         parsers.alyawarra,
         Protocol(split="cells"),
     ),
@@ -62,7 +68,11 @@ BENCHMARKS = {
     "condmat": Benchmark(
         "arXiv cond-mat co-authorships, 1995-2000",
         "arXiv; Lichtenwalter and Chawla 2011",
-        (_github(_LPMADE, "cond-mat.hg2.gz", "9a42c9a45180d79efc99a1bc66002801dd8da88a7398d8cf76b54739ef5621cf"),),
+        (
+            _github(
+                _LPMADE, "cond-mat.hg2.gz", "9a42c9a45180d79efc99a1bc66002801dd8da88a7398d8cf76b54739ef5621cf"
+            ),
+        ),
         parsers.condmat,
         Protocol(split="time", since=1995, until=2000),
     ),
@@ -71,7 +81,9 @@ BENCHMARKS = {
         "dblp",
         (
             _github(_DBLP, "dblp_graph", "fc4a95a73fcc8edf787459266bbc8aebeaf65fcffbd9f6540a57116ef5be5511"),
-            _github(_DBLP, "dblp_authors_ids", "2554e7d8e2a68c0c26b51a563dcd49c7436d99089f4e46a93a7989c2799d0457"),
+            _github(
+                _DBLP, "dblp_authors_ids", "2554e7d8e2a68c0c26b51a563dcd49c7436d99089f4e46a93a7989c2799d0457"
+            ),
         ),
         parsers.dblp,
         Protocol(split="time", since=1997, until=2006),
@@ -88,7 +100,14 @@ BENCHMARKS = {
     "hepth-cite": Benchmark(
         "who cites whom in arXiv hep-th, 1992-2002",
         "KDD Cup 2003; SNAP",
-        (_ABSTRACTS, _github(_CITATIONS, "cit-HepTh.txt.gz", "7df944b502bd7b687b0e7e94ba9b0a87f202693254558ae5f8ea45657697eb32")),
+        (
+            _ABSTRACTS,
+            _github(
+                _CITATIONS,
+                "cit-HepTh.txt.gz",
+                "7df944b502bd7b687b0e7e94ba9b0a87f202693254558ae5f8ea45657697eb32",
+            ),
+        ),
         parsers.hepth_cite,
         Protocol(split="time", since=1992, until=2002),
         stands_in_for="HiePh-cite",
@@ -96,11 +115,12 @@ BENCHMARKS = {
 }
 
 
-def benchmarks() -> pd.DataFrame:
+def list_datasets() -> pd.DataFrame:
     """The benchmark graphs, their origin, and whether their files are on disk."""
     rows = {
         name: {
-            "about": benchmark.about + (f" (stand-in for {benchmark.stands_in_for})" if benchmark.stands_in_for else ""),
+            "about": benchmark.about
+            + (f" (stand-in for {benchmark.stands_in_for})" if benchmark.stands_in_for else ""),
             "makers": benchmark.makers,
             "split": benchmark.protocol.split,
             "on_disk": all(source.local() for source in benchmark.sources),

@@ -43,7 +43,11 @@ class Source:
                 ) from None
             if not self.is_intact(path):
                 path.unlink()
-                raise InputError(f"{self.name}: the download from {self.url} fails its checksum, and was discarded")
+                raise InputError(
+                    f"{self.name}: the download from {self.url} fails its checksum, and was discarded"
+                )
         elif not self.is_intact(path):
-            raise InputError(f"{path}: this file fails its checksum; delete it, so that it is downloaded again")
+            raise InputError(
+                f"{path}: this file fails its checksum; delete it, so that it is downloaded again"
+            )
         return path

@@ -30,10 +30,17 @@ def alyawarra(path: Path) -> Graph:
 
 def nations(path: Path) -> Graph:
     data = loadmat(path, simplify_cells=True)
-    countries, relations, attributes = (np.array([str(name).strip() for name in data[key]]) for key in ("countrynames", "relnnames", "attnames"))
+    countries, relations, attributes = (
+        np.array([str(name).strip() for name in data[key]])
+        for key in ("countrynames", "relnnames", "attnames")
+    )
     source, target, relation = np.nonzero(data["R"])
-    table = pd.DataFrame({"source": countries[source], "target": countries[target], "relation": relations[relation]})
-    graph = from_table(table.assign(value=data["R"][source, target, relation]), True, nodes=countries, relations=relations)
+    table = pd.DataFrame(
+        {"source": countries[source], "target": countries[target], "relation": relations[relation]}
+    )
+    graph = from_table(
+        table.assign(value=data["R"][source, target, relation]), True, nodes=countries, relations=relations
+    )
     return replace(graph, node_data=pd.DataFrame(data["A"], countries, attributes).loc[graph.nodes])
 
 
@@ -43,7 +50,9 @@ def condmat(path: Path) -> Graph:
     names = dict(line.split(" ", 1) for line in vertices.splitlines()[1:])
     papers = [line.split() for line in hyperedges.splitlines()]
     years = pd.to_datetime([int(paper[0]) for paper in papers], unit="s").year
-    graph = from_table(pd.DataFrame({"authors": [list(map(int, paper[3:-1])) for paper in papers], "time": years}))
+    graph = from_table(
+        pd.DataFrame({"authors": [list(map(int, paper[3:-1])) for paper in papers], "time": years})
+    )
     return replace(graph, labels=pd.Series([names[str(node)] for node in graph.nodes], graph.nodes))
 
 
@@ -91,7 +100,11 @@ def author_keys(field: str) -> list[str]:
         field, count = re.subn(r"\([^()]*\)", " ", field)
     keys = []
     for name in re.split(r",|;|&|\band\b", field.split("(")[0]):
-        words = [word for word in re.findall(r"[A-Za-z][A-Za-z'-]*", name) if word.upper() not in ("JR", "II", "III")]
+        words = [
+            word
+            for word in re.findall(r"[A-Za-z][A-Za-z'-]*", name)
+            if word.upper() not in ("JR", "II", "III")
+        ]
         if len(words) > 1:
             keys.append(f"{words[-1]} {words[0][0]}".upper())
     return keys
@@ -103,7 +116,9 @@ def _hepth_papers(path: Path) -> pd.DataFrame:
         for member in archive:
             if member.name.endswith(".abs") and (file := archive.extractfile(member)):
                 number = Path(member.name).stem
-                field = re.search(r"^Authors?:(.*(?:\n[ \t].*)*)", file.read().decode("latin-1"), re.MULTILINE)
+                field = re.search(
+                    r"^Authors?:(.*(?:\n[ \t].*)*)", file.read().decode("latin-1"), re.MULTILINE
+                )
                 year = int(number[:2]) + (1900 if number[0] == "9" else 2000)
                 rows.append((int(number), author_keys(field[1]) if field else [], year))
     return pd.DataFrame(rows, columns=["paper", "authors", "time"])

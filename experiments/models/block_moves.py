@@ -13,7 +13,9 @@ def _tally(counts: Array, r: int, k: int, m: int, outcome: int, amount: int, dir
 
 
 @kernel
-def block_counts(cells: Array, outcomes: Array, roles: Array, relations: int, classes: int, directed: bool) -> Array:
+def block_counts(
+    cells: Array, outcomes: Array, roles: Array, relations: int, classes: int, directed: bool
+) -> Array:
     """`roles` holds the class of each cell's source and target."""
     counts = np.zeros((relations, classes, classes, 2), np.int32)
     for cell in range(len(cells)):
@@ -44,7 +46,13 @@ def _gain(log_gamma: Array, block: Array, absent: int, present: int) -> float:
 
 @kernel
 def irm_sweep(
-    matrix: Array, labels: Array, counts: Array, log_gamma: Array, alpha: float, directed: bool, rng: np.random.Generator
+    matrix: Array,
+    labels: Array,
+    counts: Array,
+    log_gamma: Array,
+    alpha: float,
+    directed: bool,
+    rng: np.random.Generator,
 ) -> None:
     """`matrix` is (R, N, N) with -1 for unknown cells. `log_gamma[., n]` is lgamma of n + b, n + a and n + a + b."""
     relations, room = counts.shape[:2]

@@ -35,7 +35,12 @@ def _state(memberships: Array, counts: Array, prior: Array) -> State:
 
 
 def _observed(graph: Graph) -> tuple[Array, Array, Array]:
-    require_room(len(graph.relations) * graph.num_nodes**2, "a block model of this graph", "use lfm-sparse or tcop", MAX_CELLS)
+    require_room(
+        len(graph.relations) * graph.num_nodes**2,
+        "a block model of this graph",
+        "use lfm-sparse or tcop",
+        MAX_CELLS,
+    )
     matrix = np.nan_to_num(graph.to_array(), nan=-1).astype(np.int8)
     known = matrix >= 0 if graph.directed else np.triu(matrix >= 0)
     return matrix, np.ascontiguousarray(np.argwhere(known)), matrix[known]
@@ -59,7 +64,9 @@ def _update_prior(prior: Array, counts: Array, directed: bool, rng: Generator) -
 
 
 def _update_concentration(alpha: float, classes: int, nodes: int, rng: Generator) -> float:
-    return float(_walk(np.array(alpha), lambda a: float(classes * np.log(a) + gammaln(a) - gammaln(a + nodes)), rng))
+    return float(
+        _walk(np.array(alpha), lambda a: float(classes * np.log(a) + gammaln(a) - gammaln(a + nodes)), rng)
+    )
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,9 @@ class _BlockModel:
 
     def fit(self, train: Graph, seed: int = 0) -> BlockFit:
         require_count("sweeps", self.sweeps, 2)
-        runs = parallel_map(self._run, [(train, np.random.default_rng([seed, chain])) for chain in range(self.chains)])
+        runs = parallel_map(
+            self._run, [(train, np.random.default_rng([seed, chain])) for chain in range(self.chains)]
+        )
         return BlockFit(train, np.mean([matrix for matrix, _ in runs], axis=0), runs[0][1])
 
 
@@ -115,7 +124,9 @@ class IRM(_BlockModel):
         counts = block_counts(cells, outcomes, labels[cells[:, 1:]], len(matrix), room, graph.directed)
         prior = np.array(start, dtype=float)
         while True:
-            log_gamma = gammaln(np.arange(nodes**2 // (2 - graph.directed) + 1) + np.append(prior, prior.sum())[:, None])
+            log_gamma = gammaln(
+                np.arange(nodes**2 // (2 - graph.directed) + 1) + np.append(prior, prior.sum())[:, None]
+            )
             irm_sweep(matrix, labels, counts, log_gamma, alpha, graph.directed, rng)
             used = np.unique(labels)
             blocks = counts[:, used[:, None], used]
@@ -146,4 +157,6 @@ class MMSB(_BlockModel):
         np.add.at(held, (cells[:, 1:], roles), 1)
         while True:
             mmsb_sweep(cells, outcomes, roles, counts, held, first.prior, self.alpha, graph.directed, rng)
-            yield _state((held + self.alpha) / (held + self.alpha).sum(axis=1, keepdims=True), counts, first.prior)
+            yield _state(
+                (held + self.alpha) / (held + self.alpha).sum(axis=1, keepdims=True), counts, first.prior
+            )

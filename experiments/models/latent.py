@@ -1,6 +1,6 @@
 """The latent feature model as a predictor."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,10 @@ import lfm
 from experiments.models.measures import period_of
 from lfm.model import LatentFeatureModel
 from lfm.posterior import Fit
-from linkprob.compiled import Array
 from linkprob.graph import Graph
-from linkprob.names import Pairs, locate
 from tcop.periods import find_periods
 
-ERA_WEIGHTS = (0.7, 0.2, 0.1)  # the last period, the one before it, and all older ones
+ERA_WEIGHTS = (0.5, 0.3, 0.2)  # the last period, the one before it, and all older ones
 
 
 class LatentFeatures:
@@ -39,18 +37,26 @@ class LatentFeatures:
         if len(starts) < 2 or train.time is None:
             return lfm.fit(train, self.model, seed=seed, **options)
         eras = min(len(starts), len(ERA_WEIGHTS))
-        era = eras - 1 - np.searchsorted(starts[1 - eras :], np.nan_to_num(train.time, nan=-np.inf), side="right")
+        era = (
+            eras
+            - 1
+            - np.searchsorted(starts[1 - eras :], np.nan_to_num(train.time, nan=-np.inf), side="right")
+        )
         unknown = np.vstack([train.unknown + np.array([layer, 0, 0]) for layer in range(eras)])
-        layered = replace(train, relation=era.astype(np.int32), relations=pd.RangeIndex(eras), unknown=unknown)
-        return _Forecast(lfm.fit(layered, self.model, seed=seed, **options))
+        layered = replace(
+            train, relation=era.astype(np.int32), relations=pd.RangeIndex(eras), unknown=unknown
+        )
+        by_era = lfm.fit(layered, self.model, seed=seed, **options)
+        blend = {
+            name: np.expand_dims(np.average(by_era.draws[name], axis=2, weights=ERA_WEIGHTS[:eras]), 2)
+            for name in ("W", "activity", "intercept")
+        }
+        return _Forecast(
+            train, by_era.terms, "sparse", blend | {"Z": by_era.draws["Z"]}, by_era.stats, by_era.settings
+        )
 
 
-@dataclass(frozen=True)
-class _Forecast:
-    fit: Fit
+class _Forecast(Fit):
+    """Draws whose eras are blended into one. Its scores rank pairs; they are no period's probabilities."""
 
-    def score(self, pairs: Pairs) -> Array:
-        source, target, _ = locate(pairs, self.fit.graph.find_node)
-        eras = range(len(self.fit.graph.relations))
-        by_era = [self.fit.pooled.mean_probabilities(np.column_stack([np.full(len(source), era), source, target])) for era in eras]
-        return np.average(by_era, axis=0, weights=ERA_WEIGHTS[: len(eras)])
+    probabilistic = False

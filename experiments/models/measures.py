@@ -40,5 +40,7 @@ class _PerRelation:
         relation, source, target = self.graph.cells(pairs).T
         scores = np.empty(len(source))
         for layer, scorer in enumerate(self.scorers):
-            scores[relation == layer] = scorer.score_positions(source[relation == layer], target[relation == layer])
+            scores[relation == layer] = scorer.score_positions(
+                source[relation == layer], target[relation == layer]
+            )
         return scores

@@ -32,7 +32,9 @@ def as_predictors(models: Any) -> dict[str, Predictor]:
         models = {}
         for model in listed:
             label = model if isinstance(model, str) else type(model).__name__
-            models[label if label not in models or isinstance(model, str) else f"{label} {len(models) + 1}"] = model
+            models[
+                label if label not in models or isinstance(model, str) else f"{label} {len(models) + 1}"
+            ] = model
     if not models:
         raise InputError("name at least one model")
     return {label: as_predictor(model) for label, model in models.items()}
@@ -51,7 +53,9 @@ def as_predictor(model: Any) -> Predictor:
 
         return LatentFeatures(model)
     if not callable(getattr(model, "fit", None)):
-        raise InputError(f"a {type(model).__name__} is neither a LatentFeatureModel nor a predictor with fit(train, seed)")
+        raise InputError(
+            f"a {type(model).__name__} is neither a LatentFeatureModel nor a predictor with fit(train, seed)"
+        )
     return cast(Predictor, model)
 
 

@@ -29,7 +29,9 @@ from tcop.measures.walks import TFlow
 from tcop.pairs import share_a_neighbour
 from tcop.tuning import LARGE_PAPER
 
-FEATURES = tuple(name for name in tcop.MEASURES if name != "rooted-pagerank")  # it costs more than all the rest
+FEATURES = tuple(
+    name for name in tcop.MEASURES if name != "rooted-pagerank"
+)  # it costs more than all the rest
 NEGATIVES = 30_000
 MIN_EXAMPLES = 10  # of each class, for a stratum to get a classifier of its own
 
@@ -59,7 +61,12 @@ class Supervised:
     cores = 4
 
     def __init__(
-        self, classifier: Any = None, *, without: Collection[str] = (), extra: Mapping[str, Any] | None = None, periods: int = 3
+        self,
+        classifier: Any = None,
+        *,
+        without: Collection[str] = (),
+        extra: Mapping[str, Any] | None = None,
+        periods: int = 3,
     ) -> None:
         for name in without:
             require_choice("measure", name, FEATURES)
@@ -71,19 +78,35 @@ class Supervised:
         if len(train.relations) > 1:
             raise InputError("supervised handles one relation; give it the links of one")
         period = Dataset.of(train).protocol.period
-        data = Dataset.of(train, protocol=Protocol(period=period, negatives=NEGATIVES, test_max_authors=LARGE_PAPER))
+        data = Dataset.of(
+            train, protocol=Protocol(period=period, negatives=NEGATIVES, test_max_authors=LARGE_PAPER)
+        )
         lessons = self._lessons(data, seed)
-        inputs = np.vstack([self._inputs(task.train, seed)(task.cells[:, 1], task.cells[:, 2]) for task in lessons])
-        labels, near = np.concatenate([task.labels for task in lessons]), np.concatenate([task.views[NEAR] for task in lessons])
-        latest, weights = np.arange(len(labels)) < len(lessons[0].labels), np.concatenate([task.weights for task in lessons])
+        inputs = np.vstack(
+            [self._inputs(task.train, seed)(task.cells[:, 1], task.cells[:, 2]) for task in lessons]
+        )
+        labels, near = (
+            np.concatenate([task.labels for task in lessons]),
+            np.concatenate([task.views[NEAR] for task in lessons]),
+        )
+        latest, weights = (
+            np.arange(len(labels)) < len(lessons[0].labels),
+            np.concatenate([task.weights for task in lessons]),
+        )
         strata = []
         for stratum in (~near, near):
             enough = min((labels & stratum).sum(), (~labels & stratum).sum()) >= MIN_EXAMPLES
             rows = stratum if enough else np.ones(len(labels), bool)
-            model = clone(default_classifier(seed) if self.classifier is None else self.classifier).fit(inputs[rows], labels[rows])
+            model = clone(default_classifier(seed) if self.classifier is None else self.classifier).fit(
+                inputs[rows], labels[rows]
+            )
             rows = stratum & latest if (stratum & latest).any() else latest
-            strata.append((model, _calibrating_shift(_log_odds(model, inputs[rows]), labels[rows], weights[rows])))
-        return _Classifier(self._inputs(data, seed), strata, float(np.average(labels[latest], weights=weights[latest])))
+            strata.append(
+                (model, _calibrating_shift(_log_odds(model, inputs[rows]), labels[rows], weights[rows]))
+            )
+        return _Classifier(
+            self._inputs(data, seed), strata, float(np.average(labels[latest], weights=weights[latest]))
+        )
 
     def _lessons(self, data: Dataset, seed: int) -> list[Task]:
         tasks, timed = [], len(period_starts(data)) > 1
@@ -91,21 +114,31 @@ class Supervised:
         for back in range(self.periods):
             held_out = np.random.default_rng([seed, back]).random(len(untimed.weight)) < 0.15
             try:
-                tasks.append(timed_task(data, seed, back) if timed else new_link_task(untimed, held_out.astype(float), seed))
+                tasks.append(
+                    timed_task(data, seed, back)
+                    if timed
+                    else new_link_task(untimed, held_out.astype(float), seed)
+                )
             except InputError:  # the history is shorter, or this period has nothing to learn from
                 continue
         if not tasks:
-            raise InputError(f"{data.name}: supervised finds no new links in the training history to learn from")
+            raise InputError(
+                f"{data.name}: supervised finds no new links in the training history to learn from"
+            )
         return tasks
 
     def _inputs(self, graph: Dataset, seed: int) -> "_Inputs":
         history = History(graph, graph.protocol.period)
         scorers = [tcop.fit(history, name, **_FIXED.get(name, {})) for name in self.measures]
-        return _Inputs(history, scorers, [predictor.fit(graph, seed) for predictor in self.extra], _node_inputs(history))
+        return _Inputs(
+            history, scorers, [predictor.fit(graph, seed) for predictor in self.extra], _node_inputs(history)
+        )
 
 
 # An input must mean the same in every period, so nothing is tuned.
-_FIXED: dict[str, dict[str, float]] = {name: {"half_life": 1.0, "gamma": 0.5} for name in ("tcop", "cop", "decayed-allocation")}
+_FIXED: dict[str, dict[str, float]] = {
+    name: {"half_life": 1.0, "gamma": 0.5} for name in ("tcop", "cop", "decayed-allocation")
+}
 
 
 def _node_inputs(history: History) -> Array:
@@ -139,7 +172,14 @@ class _Inputs:
             scores = fitted.score(self.history.graph.named(source, target).to_numpy(dtype=object))
             columns.append(np.arcsinh(1e9 * np.asarray(scores)))
         first, second = self.by_node[source], self.by_node[target]
-        return np.column_stack([*columns, np.minimum(first, second), np.maximum(first, second), np.abs(first - second)[:, -2:] ** 2])
+        return np.column_stack(
+            [
+                *columns,
+                np.minimum(first, second),
+                np.maximum(first, second),
+                np.abs(first - second)[:, -2:] ** 2,
+            ]
+        )
 
 
 _TINY_SCORES = (Katz, DecayedAllocation, TFlow)

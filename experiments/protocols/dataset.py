@@ -45,17 +45,26 @@ class Dataset(Graph):
 
     def following(self, **options: Any) -> "Dataset":
         """With these protocol options changed, and only the events between `since` and `until`."""
-        protocol = replace(self.protocol, **{name: value for name, value in options.items() if value is not None})
+        protocol = replace(
+            self.protocol, **{name: value for name, value in options.items() if value is not None}
+        )
         data = replace(self, protocol=protocol)
         if self.time is None:
-            if protocol.split == "time" or (protocol.since, protocol.until, protocol.test_from) != (None,) * 3:
-                raise InputError(f"{self.name}: there are no times to cut by; name the time column with --time")
+            if (
+                protocol.split == "time"
+                or (protocol.since, protocol.until, protocol.test_from) != (None,) * 3
+            ):
+                raise InputError(
+                    f"{self.name}: there are no times to cut by; name the time column with --time"
+                )
             return data
         first = -np.inf if protocol.since is None else parse_moment(protocol.since, self.clock)
         last = np.inf if protocol.until is None else parse_moment(protocol.until, self.clock, end=True)
         outside = (self.time < first) | (self.time > last)
         if outside.all():
-            raise InputError(f"{self.name}: no link lies between --since {protocol.since} and --until {protocol.until}")
+            raise InputError(
+                f"{self.name}: no link lies between --since {protocol.since} and --until {protocol.until}"
+            )
         return data.select(~outside).without_isolated() if outside.any() else data
 
     @property

@@ -57,14 +57,26 @@ def _ranking(task: Task, scores: Scores, mask: Array) -> Ranking:
 
 
 def _measure_view(task: Task, scores: Scores, mask: Array, k: int, near: bool) -> Measured:
-    ranking, labels, weights, values = _ranking(task, scores, mask), task.labels[mask], task.weights[mask], scores.values[mask]
+    ranking, labels, weights, values = (
+        _ranking(task, scores, mask),
+        task.labels[mask],
+        task.weights[mask],
+        scores.values[mask],
+    )
     positives = int(labels.sum())
     # The same resamples for every model, so that differences are paired. Row 0 is the data itself.
     resamples = int(np.clip(MAX_RESAMPLED // positives, 20, RESAMPLES))
     counts = np.random.default_rng(0).multinomial(positives, np.full(positives, 1 / positives), resamples + 1)
     counts[0] = 1
-    series = dict(zip(METRICS, (ranking.auroc(counts), ranking.average_precision(counts), ranking.precision_at(k, counts))))
-    result = Measured({name: float(v[0]) for name, v in series.items()}, {name: v[1:] for name, v in series.items()})
+    series = dict(
+        zip(
+            METRICS,
+            (ranking.auroc(counts), ranking.average_precision(counts), ranking.precision_at(k, counts)),
+        )
+    )
+    result = Measured(
+        {name: float(v[0]) for name, v in series.items()}, {name: v[1:] for name, v in series.items()}
+    )
     if scores.probabilistic:
         likelihood = np.clip(np.where(labels, values, 1 - values), 1e-15, 1)
         result.values["log_likelihood"] = float(np.average(np.log(likelihood), weights=weights))
@@ -94,7 +106,9 @@ def summarise(results: dict[str, list[dict[str, Measured]]], independent: bool) 
                     own, base = (_resampled(series, name, independent) for series in (measured, baseline))
                     row[f"{name}_sd"] = values[name].std()
                     row[f"{name}_low"], row[f"{name}_high"] = np.quantile(own, [0.025, 0.975])
-                    row[f"{name}_diff"] = values[name].mean() - np.mean([one.values[name] for one in baseline])
+                    row[f"{name}_diff"] = values[name].mean() - np.mean(
+                        [one.values[name] for one in baseline]
+                    )
                     row[f"{name}_diff_se"] = np.std(own - base, ddof=1)
             rows.append(row | {"repeats": len(measured)})
     return pd.DataFrame(rows).dropna(axis=1, how="all")

@@ -40,14 +40,25 @@ def static_task(data: Dataset, seed: int) -> Task:
     labels = data.outcomes(cells) == 1
     if labels.all() or not labels.any():
         lacking = "non-link" if labels.any() else "link"
-        raise InputError(f"{data.name}: no {lacking} is among the {len(cells):,} hidden cells, so nothing can be ranked")
+        raise InputError(
+            f"{data.name}: no {lacking} is among the {len(cells):,} hidden cells, so nothing can be ranked"
+        )
     hidden = data.cell_keys(*cells.T)
-    train = data.with_cells(data.links[~contains(hidden, data.cell_keys(*data.links.T))], np.vstack([data.unknown, cells]))
+    train = data.with_cells(
+        data.links[~contains(hidden, data.cell_keys(*data.links.T))], np.vstack([data.unknown, cells])
+    )
     if data.time is None and (data.sizes == 2).all():  # keep the weights
         kept = ~contains(hidden, data.cell_keys(data.relation, data.members[0::2], data.members[1::2]))
         train = replace(data.select(kept), unknown=train.unknown)
-    counts = {"nodes": data.num_nodes, "training links": len(train.links), "hidden cells": len(cells), "hidden links": int(labels.sum())}
-    return Task(train, cells, labels, np.where(labels, 1.0, weight), {"global": np.ones(len(cells), bool)}, counts)
+    counts = {
+        "nodes": data.num_nodes,
+        "training links": len(train.links),
+        "hidden cells": len(cells),
+        "hidden links": int(labels.sum()),
+    }
+    return Task(
+        train, cells, labels, np.where(labels, 1.0, weight), {"global": np.ones(len(cells), bool)}, counts
+    )
 
 
 def _without_last_links(data: Dataset, cells: Array, rng: np.random.Generator) -> Array:

@@ -50,7 +50,13 @@ def new_link_task(data: Dataset, stage: Array, seed: int) -> Task:
     """
     if not (stage == 0).any():
         raise InputError(f"{data.name}: no link lies before the test period, so there is nothing to train on")
-    merged = replace(data, relation=np.zeros_like(data.relation), relations=data.relations[:1], directed=False, unknown=data.unknown[:0])
+    merged = replace(
+        data,
+        relation=np.zeros_like(data.relation),
+        relations=data.relations[:1],
+        directed=False,
+        unknown=data.unknown[:0],
+    )
     past, rng = merged.select(stage == 0), np.random.default_rng(seed)
     train, known = past.without_isolated(), np.zeros(data.num_nodes, bool)
     known[past.members] = True
@@ -60,9 +66,15 @@ def new_link_task(data: Dataset, stage: Array, seed: int) -> Task:
     counted = tested & (data.sizes <= (data.protocol.test_max_authors or np.inf))
     future = Adjacency(merged.select(counted))
     source, target = future.links()
-    first_stage = future.least(stage[counted])[np.repeat(np.arange(data.num_nodes), future.degree) < future.rows.neighbours]
+    first_stage = future.least(stage[counted])[
+        np.repeat(np.arange(data.num_nodes), future.degree) < future.rows.neighbours
+    ]
     among_known = known[source] & known[target]
-    source, target, first_stage = position[source[among_known]], position[target[among_known]], first_stage[among_known]
+    source, target, first_stage = (
+        position[source[among_known]],
+        position[target[among_known]],
+        first_stage[among_known],
+    )
     new = ~before.are_linked(source, target)
     source, target, first_stage = source[new], target[new], first_stage[new]
     if not len(source):
@@ -70,26 +82,45 @@ def new_link_task(data: Dataset, stage: Array, seed: int) -> Task:
             f"{data.name}: the test period has no new link between nodes seen in training; "
             "move --test-from earlier, or use --split pairs"
         )
-    require_room(len(source), "testing on every new link", "leave out the largest papers with --test-max-authors", 5e6)
+    require_room(
+        len(source), "testing on every new link", "leave out the largest papers with --test-max-authors", 5e6
+    )
 
     near = near_pairs(before, data.protocol.negatives, rng)
     far = far_pairs(before, near.population, data.protocol.negatives, rng)
     is_near = share_a_neighbour(before, source, target)
     parts = [(source, target, first_stage, is_near, np.ones(len(source)))]
-    later, original = Adjacency(merged.select(tested)) if (tested != counted).any() else future, np.flatnonzero(known)
+    later, original = (
+        Adjacency(merged.select(tested)) if (tested != counted).any() else future,
+        np.flatnonzero(known),
+    )
     for sample, close in ((near, True), (far, False)):
         apart = ~later.are_linked(original[sample.source], original[sample.target])
         ones = np.ones(apart.sum())
-        parts.append((sample.source[apart], sample.target[apart], 0 * ones, close & (ones > 0), ones * sample.population / max(len(apart), 1)))
+        parts.append(
+            (
+                sample.source[apart],
+                sample.target[apart],
+                0 * ones,
+                close & (ones > 0),
+                ones * sample.population / max(len(apart), 1),
+            )
+        )
     columns = [np.concatenate(column) for column in zip(*parts)]
     order = np.lexsort((columns[1], columns[0]))
     source, target, horizon, close_by, weights = (column[order] for column in columns)
     if horizon.all():
-        raise InputError(f"{data.name}: every unlinked pair links in the test period, so nothing can be ranked")
+        raise InputError(
+            f"{data.name}: every unlinked pair links in the test period, so nothing can be ranked"
+        )
 
     views, last = {NEAR: close_by, ALL: np.ones(len(source), bool)}, int(stage[tested].max())
     if last > 1:
-        views = {f"{view}, +{h}": mask & np.isin(horizon, (0, h)) for view, mask in views.items() for h in range(1, last + 1)}
+        views = {
+            f"{view}, +{h}": mask & np.isin(horizon, (0, h))
+            for view, mask in views.items()
+            for h in range(1, last + 1)
+        }
     counts = {
         "nodes": train.num_nodes,
         "training links": len(before.rows.neighbours) // 2,
@@ -98,4 +129,6 @@ def new_link_task(data: Dataset, stage: Array, seed: int) -> Task:
         "new links": len(is_near),
         "links left out because a node is new": int((~among_known).sum()),
     }
-    return Task(train, np.column_stack([np.zeros_like(source), source, target]), horizon > 0, weights, views, counts)
+    return Task(
+        train, np.column_stack([np.zeros_like(source), source, target]), horizon > 0, weights, views, counts
+    )

@@ -16,7 +16,14 @@ from linkprob.graph import Graph
 from linkprob.tables import from_table
 from linkprob.times import MISSING, parse_numbers
 
-GRAPH_FORMATS = {".graphml": "graphml", ".gml": "gml", ".gexf": "gexf", ".net": "pajek", ".paj": "pajek", ".pajek": "pajek"}
+GRAPH_FORMATS = {
+    ".graphml": "graphml",
+    ".gml": "gml",
+    ".gexf": "gexf",
+    ".net": "pajek",
+    ".paj": "pajek",
+    ".pajek": "pajek",
+}
 _NODE_COLUMNS = ("node", "nodeid", "id", "name")
 
 
@@ -79,17 +86,27 @@ def _guess_columns(table: Table, options: ReadOptions) -> dict[str, str]:
     """The roles in a table without a header, or an error where that is a matter of opinion."""
     rows, columns = table.rows, {role: str(name) for role, name in options.columns.items()}
     if rows.shape[1] < 2 and "authors" not in columns:
-        raise InputError("found one column only: expected source,target parted by commas, semicolons, tabs or spaces")
+        raise InputError(
+            "found one column only: expected source,target parted by commas, semicolons, tabs or spaces"
+        )
     first, ends = rows.iloc[0], rows.iloc[:, :2]
     has_data_cell = first.str.match(r"[-+.]?\d").any() or table.konect
-    if options.header is None and not has_data_cell and not ends.iloc[1:].isin(list(first[:2])).any(axis=None):
+    if (
+        options.header is None
+        and not has_data_cell
+        and not ends.iloc[1:].isin(list(first[:2])).any(axis=None)
+    ):
         raise InputError(
             f"no source and target columns: row {rows.index[0]} is {', '.join(first)}. If that is a header, name the "
             "columns with --source and --target; if it is a link, pass --no-header"
         )
     if not columns.keys() & {"source", "paper", "authors"}:
         columns = {"source": "1", "target": "2"} | columns
-    for name in [name for name in rows.columns if name not in columns.values() and not options.columns.keys() - {"source", "target"}]:
+    for name in [
+        name
+        for name in rows.columns
+        if name not in columns.values() and not options.columns.keys() - {"source", "target"}
+    ]:
         if (rows[name] == "{}").all():  # networkx writes this for an edge without attributes
             continue
         if table.konect and name in ("3", "4"):
@@ -97,10 +114,17 @@ def _guess_columns(table: Table, options: ReadOptions) -> dict[str, str]:
         elif rows.shape[1] == 3 and _looks_like_times(rows[name]):
             columns["time"] = name
         else:
-            raise InputError(f"without a header, column {name} is unclear; pass --time {name}, --weight {name} or --relation {name}")
+            raise InputError(
+                f"without a header, column {name} is unclear; pass --time {name}, --weight {name} or --relation {name}"
+            )
     if "time" in columns and not options.columns and _looks_like_authorships(rows, columns["time"]):
-        raise InputError("without a header, these may be links or authorships; pass --source 1 --target 2, or --paper 1 --author 2 --time 3")
-    table.notes.append("no header; read " + ", ".join(f"column {name} as {role}" for role, name in columns.items()))
+        raise InputError(
+            "without a header, these may be links or authorships; "
+            "pass --source 1 --target 2, or --paper 1 --author 2 --time 3"
+        )
+    table.notes.append(
+        "no header; read " + ", ".join(f"column {name} as {role}" for role, name in columns.items())
+    )
     return columns
 
 
@@ -113,16 +137,27 @@ def _looks_like_authorships(rows: pd.DataFrame, time: str) -> bool:
     """Each name in the first column has one time, and most have several rows."""
     sample = rows.head(5000)
     groups = sample.groupby("1")[time]
-    return groups.ngroups >= 5 and (groups.nunique() == 1).all() and (groups.size() > 1).mean() > 0.4 and sample[time].nunique() < groups.ngroups
+    return (
+        groups.ngroups >= 5
+        and (groups.nunique() == 1).all()
+        and (groups.size() > 1).mean() > 0.4
+        and sample[time].nunique() < groups.ngroups
+    )
 
 
 def read_nodes(path: Path, encoding: str = "utf-8-sig") -> pd.DataFrame:
     """Attributes by node: the column called node, id or name, or else the first. Numbers become numbers."""
     with naming(path):
-        rows = read_table(path, lambda cells: any(plain(cell) in _NODE_COLUMNS for cell in cells), True, encoding).rows
+        rows = read_table(
+            path, lambda cells: any(plain(cell) in _NODE_COLUMNS for cell in cells), True, encoding
+        ).rows
         if rows.columns.has_duplicates:
-            raise InputError(f"two columns are called {rows.columns[rows.columns.duplicated()][0]!r}; rename one")
-        key = next((column for name in _NODE_COLUMNS for column in rows if plain(column) == name), rows.columns[0])
+            raise InputError(
+                f"two columns are called {rows.columns[rows.columns.duplicated()][0]!r}; rename one"
+            )
+        key = next(
+            (column for name in _NODE_COLUMNS for column in rows if plain(column) == name), rows.columns[0]
+        )
         table = rows.drop(columns=key).set_axis(pd.Index(rows[key].astype(str), name=None))
         for name, column in table.items():
             present = ~column.astype(str).str.lower().isin(MISSING).to_numpy() & column.notna().to_numpy()
@@ -138,5 +173,7 @@ def read_pairs(path: Path, encoding: str = "utf-8-sig") -> pd.DataFrame:
         roles = ("source", "target", "relation")
         found = find_columns(table.rows.columns) if table.has_header else dict(zip(roles, table.rows.columns))
         if table_kind(found) != "links":
-            raise InputError(f"expected the columns source and target, not {', '.join(map(str, table.rows.columns))}")
+            raise InputError(
+                f"expected the columns source and target, not {', '.join(map(str, table.rows.columns))}"
+            )
         return pd.DataFrame({role: table.rows[found[role]] for role in roles if role in found})

@@ -26,7 +26,10 @@ def split(line: str, separator: str) -> list[str]:
     """A line's cells, without the empty ones at its end."""
     if separator == WHITESPACE:
         line, separator = line.strip().replace("\t", " "), " "
-    cells = [cell.strip() for cell in next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])]
+    cells = [
+        cell.strip()
+        for cell in next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])
+    ]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -65,14 +68,20 @@ def find_layout(lines: list[str], is_header: Callable[[list[str]], bool], header
 
 def _known_header(lines: list[str], is_header: Callable[[list[str]], bool]) -> Layout | None:
     for number, line in enumerate(lines[:100]):
-        text = line.lstrip().lstrip("".join(COMMENT_MARKS)) if line.lstrip().startswith(("# ", "% ", "#\t")) else line
+        text = (
+            line.lstrip().lstrip("".join(COMMENT_MARKS))
+            if line.lstrip().startswith(("# ", "% ", "#\t"))
+            else line
+        )
         for separator in sorted(SEPARATORS, key=lambda mark: (mark == WHITESPACE, -len(split(text, mark)))):
             cells = split(text, separator)
             if not is_header(cells):
                 continue
             # A sentence such as "Links from 2001 to 2005" holds column names too, but not the table's shape.
             below = _usual_width(lines[number + 1 :], separator)[0]
-            if below and (below != len(cells) if separator == WHITESPACE or text != line else below < min(len(cells), 2)):
+            if below and (
+                below != len(cells) if separator == WHITESPACE or text != line else below < min(len(cells), 2)
+            ):
                 if text != line and _usual_width(lines[number + 1 :], WHITESPACE)[0] == len(cells):
                     separator = WHITESPACE
                 else:

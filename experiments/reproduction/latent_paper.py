@@ -48,7 +48,10 @@ class _Deferred:
         cells = self.train.cells(pairs)
         scores = np.empty(len(cells))
         masks = [cells[:, 0] == relation for relation in range(len(self.train.relations))]
-        work = [(self.predictor, _layer(self.train, relation), cells[mask], self.seed) for relation, mask in enumerate(masks)]
+        work = [
+            (self.predictor, _layer(self.train, relation), cells[mask], self.seed)
+            for relation, mask in enumerate(masks)
+        ]
         for mask, values in zip(masks, parallel_map(_fit_and_score, work, where="processes")):
             scores[mask] = values
         return scores
@@ -101,26 +104,45 @@ def methods(study: Study, name: str, single: bool = False) -> dict[str, Any]:
         "MMSB": MMSB(**blocks),
         DEFAULT: LatentFeatures(**settings["default_single" if single else "default"]),
     } | study.extra
-    return {f"{label} (single)": EachRelation(as_predictor(model)) for label, model in models.items()} if single else models
+    return (
+        {f"{label} (single)": EachRelation(as_predictor(model)) for label, model in models.items()}
+        if single
+        else models
+    )
 
 
 def _with_spread(rows: pd.DataFrame, metric: str = "auroc") -> pd.Series:
     spreads = rows.get(f"{metric}_sd", rows[metric] * np.nan)
-    return pd.Series([f"{mean:.4f}" + (f" ± {sd:.4f}" if sd == sd else "") for mean, sd in zip(rows[metric], spreads)], rows.index)
+    return pd.Series(
+        [f"{mean:.4f}" + (f" ± {sd:.4f}" if sd == sd else "") for mean, sd in zip(rows[metric], spreads)],
+        rows.index,
+    )
 
 
 def auc_table(study: Study, spec: Spec) -> Result:
     parts = []
     for column, (title, name, split, view) in enumerate(spec.settings["columns"]):
         table = study.table(static_tasks(study, name, split), methods(study, name, view == "single"))
-        table = table[table["view"] == view].assign(column=title, model=lambda t: t["model"].str.removesuffix(" (single)"))
-        parts.append(table.assign(published=[spec.published.get(model, [np.nan] * 5)[column] for model in table["model"]]))
+        table = table[table["view"] == view].assign(
+            column=title, model=lambda t: t["model"].str.removesuffix(" (single)")
+        )
+        parts.append(
+            table.assign(
+                published=[spec.published.get(model, [np.nan] * 5)[column] for model in table["model"]]
+            )
+        )
     data = pd.concat(parts, ignore_index=True)
-    cells = _with_spread(data) + data["published"].map(lambda value: f" (paper {value:.4f})" if value == value else "")
+    cells = _with_spread(data) + data["published"].map(
+        lambda value: f" (paper {value:.4f})" if value == value else ""
+    )
     shown = data.assign(cell=cells).pivot(index="model", columns="column", values="cell")
     shown = shown.loc[data["model"].unique(), data["column"].unique()].rename_axis(columns=None).reset_index()
-    short = data[data["auroc"] < data["published"] - spec.settings["tolerance"]][["column", "model", "auroc", "published"]]
-    tables = {"ROC AUC": shown} | ({f"Not reproduced within {spec.settings['tolerance']}": short} if len(short) else {})
+    short = data[data["auroc"] < data["published"] - spec.settings["tolerance"]][
+        ["column", "model", "auroc", "published"]
+    ]
+    tables = {"ROC AUC": shown} | (
+        {f"Not reproduced within {spec.settings['tolerance']}": short} if len(short) else {}
+    )
     return Result(spec, tables, data={"runs": data})
 
 
@@ -131,32 +153,61 @@ def other_protocols(study: Study, spec: Spec) -> Result:
         table = study.table(static_tasks(study, name, split), models)
         parts.append(table[table["view"] == "global"].assign(graph=name, split=split))
     data = pd.concat(parts, ignore_index=True)
-    shown = data[["graph", "split", "model"]].assign(**{"ROC AUC": _with_spread(data), "average precision": _with_spread(data, "average_precision")})
-    references = pd.DataFrame(spec.published["rows"], columns=["graph and split", "method", "ROC AUC", "average precision"])
+    shown = data[["graph", "split", "model"]].assign(
+        **{"ROC AUC": _with_spread(data), "average precision": _with_spread(data, "average_precision")}
+    )
+    references = pd.DataFrame(
+        spec.published["rows"], columns=["graph and split", "method", "ROC AUC", "average precision"]
+    )
     return Result(spec, {"Ours": shown, "Published": references}, data={"runs": data})
 
 
 def figure_1(study: Study, spec: Spec) -> Result:
-    settings, matrices, rows = study.settings(spec.name), {}, []
+    settings, matrices, rows = study.settings(spec.name), dict[str, Array](), []
     for name, letters in (("classes", "ab"), ("features", "cd")):
         Z, _, links = planted(name)
         tasks = make_tasks(load(links, split="cells"), settings["splits"], study.seed)
-        scores = [study.scores(DEFAULT, LatentFeatures(), task, study.seed + index).values for index, task in enumerate(tasks)]
+        scores = [
+            study.scores(DEFAULT, LatentFeatures(), task, study.seed + index).values
+            for index, task in enumerate(tasks)
+        ]
         right = np.concatenate([(values > 0.5) == task.labels for values, task in zip(scores, tasks)])
-        rows.append({"set": name, "hidden cells": len(right), "share right": right.mean(), "paper": spec.published["accuracy"]})
-        matrices |= {f"({letters[0]}) planted {name}": Z, f"({letters[1]}) links; blue is unknown": tasks[0].train.to_array()[0]}
+        rows.append(
+            {
+                "set": name,
+                "hidden cells": len(right),
+                "share right": right.mean(),
+                "paper": spec.published["accuracy"],
+            }
+        )
+        matrices |= {
+            f"({letters[0]}) planted {name}": Z,
+            f"({letters[1]}) links; blue is unknown": tasks[0].train.to_array()[0],
+        }
     draw = lfm.fit(tasks[0].train, seed=study.seed, check=False, progress=False).draws["Z"][0, -1]
     matrices["(e) a posterior draw of Z"] = draw[:, draw.any(axis=0)]
     data = {f"panel-{title[1]}": pd.DataFrame(matrix) for title, matrix in matrices.items()}
-    return Result(spec, {"Held-out accuracy": pd.DataFrame(rows)}, {"figure": plot_matrices(matrices, size=2.6)}, data)
+    return Result(
+        spec, {"Held-out accuracy": pd.DataFrame(rows)}, {"figure": plot_matrices(matrices, size=2.6)}, data
+    )
 
 
 def figure_2(study: Study, spec: Spec) -> Result:
     task, models = static_tasks(study, "nips234", "pairs")[0], methods(study, "nips234")
-    lfrm, irm, mmsb = (models[label].fit(task.train, study.seed) for label in ("LFRM, IRM start", "IRM", "MMSB"))
+    lfrm, irm, mmsb = (
+        models[label].fit(task.train, study.seed) for label in ("LFRM, IRM start", "IRM", "MMSB")
+    )
     order = np.lexsort((irm.classes, np.bincount(irm.classes)[irm.classes]))
-    panels = {"True links": np.nan_to_num(study.load("nips234").to_array()[0]), "LFRM": lfrm.link_probabilities()}
+    panels = {
+        "True links": np.nan_to_num(study.load("nips234").to_array()[0]),
+        "LFRM": lfrm.link_probabilities(),
+    }
     panels |= {"IRM": irm.matrix[0], "MMSB": mmsb.matrix[0]}
-    panels = {title: (matrix * (1 - np.eye(len(order))))[np.ix_(order, order)] for title, matrix in panels.items()}
-    data = {title.lower().replace(" ", "-"): pd.DataFrame(matrix, columns=order) for title, matrix in panels.items()}
+    panels = {
+        title: (matrix * (1 - np.eye(len(order))))[np.ix_(order, order)] for title, matrix in panels.items()
+    }
+    data = {
+        title.lower().replace(" ", "-"): pd.DataFrame(matrix, columns=order)
+        for title, matrix in panels.items()
+    }
     return Result(spec, figures={"figure": plot_matrices(panels, columns=2, size=4.2)}, data=data)

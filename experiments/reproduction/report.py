@@ -18,7 +18,18 @@ from experiments.reproduction.study import Study
 from linkprob.files import make_folder, write_csv, write_text
 from linkprob.style import save_figure
 
-PACKAGES = ("linkprob", "numpy", "numba", "scipy", "pandas", "scikit-learn", "torch", "pyro-ppl", "pgmpy", "arviz")
+PACKAGES = (
+    "linkprob",
+    "numpy",
+    "numba",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "torch",
+    "pyro-ppl",
+    "pgmpy",
+    "arviz",
+)
 
 
 def _slug(title: str) -> str:
@@ -26,7 +37,9 @@ def _slug(title: str) -> str:
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    return table.map(lambda cell: ("" if cell != cell else f"{cell:.4f}") if isinstance(cell, float) else str(cell))
+    return table.map(
+        lambda cell: ("" if cell != cell else f"{cell:.4f}") if isinstance(cell, float) else str(cell)
+    )
 
 
 def _markdown(table: pd.DataFrame) -> str:
@@ -35,7 +48,9 @@ def _markdown(table: pd.DataFrame) -> str:
 
 
 def _latex(table: pd.DataFrame) -> str:
-    style = _as_text(table).style.format(escape="latex").format_index(escape="latex", axis=1).hide(axis="index")
+    style = (
+        _as_text(table).style.format(escape="latex").format_index(escape="latex", axis=1).hide(axis="index")
+    )
     text = style.to_latex(hrules=True)
     return text.replace("±", r"$\pm$").replace("<", r"\textless{}").replace(">", r"\textgreater{}")
 
@@ -61,8 +76,14 @@ def write_result(result: Result, out: Path) -> None:
 def write_report(results: dict[str, Result], study: Study, seconds: float) -> None:
     sources = {source.name: source for name in study.datasets for source in BENCHMARKS[name].sources}
     provenance = {
-        "run": {"seed": study.seed, "quick": study.quick, "minutes": round(seconds / 60, 1), "cores": cpu_count()},
-        "versions": {"python": platform.python_version()} | {package: version(package) for package in PACKAGES},
+        "run": {
+            "seed": study.seed,
+            "quick": study.quick,
+            "minutes": round(seconds / 60, 1),
+            "cores": cpu_count(),
+        },
+        "versions": {"python": platform.python_version()}
+        | {package: version(package) for package in PACKAGES},
         "data checksums (SHA-256)": {name: sha256(source.fetch()) for name, source in sources.items()},
     }
     write_text(study.out / "provenance.json", json.dumps(provenance, indent=1))
@@ -71,10 +92,15 @@ def write_report(results: dict[str, Result], study: Study, seconds: float) -> No
             "spec": result.spec,
             "settings": json.dumps(study.settings(key)),
             "tables": {title: _as_text(table) for title, table in result.tables.items()},
-            "images": [base64.b64encode((study.out / key / f"{name}.png").read_bytes()).decode() for name in result.figures],
+            "images": [
+                base64.b64encode((study.out / key / f"{name}.png").read_bytes()).decode()
+                for name in result.figures
+            ],
         }
         for key, result in results.items()
     ]
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-    page = templates.get_template("report.html").render(sections=sections, provenance=provenance, quick=study.quick)
+    page = templates.get_template("report.html").render(
+        sections=sections, provenance=provenance, quick=study.quick
+    )
     write_text(study.out / "report.html", page)

@@ -57,25 +57,35 @@ class Study:
     def scores(self, label: str, model: Any, task: Task, seed: int) -> Scores:
         """From the cache if this model has finished on this split before."""
         if any(model is own for own in self.extra.values()) and not isinstance(model, str):
-            return self.once(f"{label} {id(task)}", lambda: run(as_predictor(model), task, seed))  # code has no key
+            return self.once(
+                f"{label} {id(task)}", lambda: run(as_predictor(model), task, seed)
+            )  # code has no key
         file = Path(model.rpartition(":")[0]) if isinstance(model, str) else Path()
         code = file.read_bytes() if file.is_file() else b""
         settings = [self.settings(name) for name in self.specs]
         identity = [linkprob.__version__, model if isinstance(model, str) else label, code, settings, seed]
         identity += [task.train.fingerprint(), digest([task.cells])]
-        path = make_folder(self.out / "cache") / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.npz"
+        path = (
+            make_folder(self.out / "cache")
+            / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.npz"
+        )
         if not path.exists():
             log.warning(f"running {label} on {task.train.name}, seed {seed}")
             scores = run(as_predictor(model), task, seed)
             with atomic(path) as scratch:
-                np.savez_compressed(scratch, **{name: value for name, value in vars(scores).items() if value is not None})
+                np.savez_compressed(
+                    scratch, **{name: value for name, value in vars(scores).items() if value is not None}
+                )
         with np.load(path) as stored:
             return Scores(**{name: value if value.ndim else value.item() for name, value in stored.items()})
 
     def table(self, tasks: list[Task], models: Mapping[str, Any]) -> pd.DataFrame:
         """As `evaluate` gives it."""
         results = {
-            label: [measure(task, self.scores(label, model, task, self.seed + index), 100) for index, task in enumerate(tasks)]
+            label: [
+                measure(task, self.scores(label, model, task, self.seed + index), 100)
+                for index, task in enumerate(tasks)
+            ]
             for label, model in models.items()
         }
         return tabulate(tasks, results, independent=len(tasks) > 1)

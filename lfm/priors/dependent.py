@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pyro.distributions as dist
@@ -48,7 +48,9 @@ class DependentFeatures:
             forwards, backwards = self.log_density(Z, context), self.log_density(Z, context, backwards=True)
             if not (np.isfinite(forwards) and np.isclose(forwards, backwards)):
                 name = getattr(self.log_odds, "__name__", "log_odds")
-                raise InputError(f"the prior {name} does not give the finite conditionals of one joint distribution")
+                raise InputError(
+                    f"the prior {name} does not give the finite conditionals of one joint distribution"
+                )
 
     def distribution(self, context: Context) -> dist.TorchDistribution:
         return _Joint(self, context)
@@ -61,10 +63,12 @@ class _Joint(dist.TorchDistribution):
     support = dist.constraints.independent(dist.constraints.boolean, 2)
 
     def __init__(self, prior: DependentFeatures, context: Context) -> None:
-        super().__init__(event_shape=torch.Size([len(context.nodes), context.num_features]), validate_args=False)
+        super().__init__(
+            event_shape=torch.Size([len(context.nodes), context.num_features]), validate_args=False
+        )
         self.prior, self.context = prior, context
 
-    def sample(self, sample_shape: torch.Size | tuple[()] = ()) -> torch.Tensor:
+    def sample(self, sample_shape: Any = ()) -> torch.Tensor:
         Z = np.zeros(self.event_shape, np.int8)
         for _ in range(PRIOR_SWEEPS):
             for (node, feature), threshold in np.ndenumerate(torch.rand(self.event_shape).logit().numpy()):

@@ -61,9 +61,14 @@ def log_density(distribution: dist.TorchDistribution, values: torch.Tensor) -> t
 
 def from_torch(distribution: dist.TorchDistribution, W: Array) -> Elementwise:
     distribution = distribution.expand(W.shape)
-    for family, form, names in ((dist.Normal, Normal, "loc scale"), (dist.Gamma, Gamma, "concentration rate")):
+    for family, form, names in (
+        (dist.Normal, Normal, "loc scale"),
+        (dist.Gamma, Gamma, "concentration rate"),
+    ):
         if type(distribution) is family:
-            first, second = (getattr(distribution, name).detach().numpy().astype(float, "C") for name in names.split())
+            first, second = (
+                getattr(distribution, name).detach().numpy().astype(float, "C") for name in names.split()
+            )
             return form(first, second, _ignores_order(np.stack([first, second])))
     probes = np.array([W.min(), W.max()]).reshape(2, 1, 1, 1) * np.ones(W.shape)
     return Other(distribution, _ignores_order(Other(distribution, False).log_density(probes)))

@@ -58,7 +58,14 @@ class StickBreakingIBP:
         Z, inferred = sites["Z"], self.alpha is None
         alpha = float(sites["alpha"]) if self.alpha is None else float(self.alpha)
         log_pi, alpha, order = update_sticks(
-            np.log(sites["sticks"]).cumsum(), Z.sum(axis=0), len(Z), alpha, inferred, ALPHA_PRIOR, may_reorder, rng
+            np.log(sites["sticks"]).cumsum(),
+            Z.sum(axis=0),
+            len(Z),
+            alpha,
+            inferred,
+            ALPHA_PRIOR,
+            may_reorder,
+            rng,
         )
         sticks = _inside(np.exp(np.diff(log_pi, prepend=0)))
         return {"sticks": sticks} | ({"alpha": np.array(alpha)} if inferred else {}), order

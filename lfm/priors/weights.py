@@ -60,7 +60,9 @@ class GaussianWeights:
     def __call__(self, context: Context) -> dist.TorchDistribution:
         if self.scale is not None:
             return dist.Normal(0.0, float(self.scale))
-        return dist.Normal(0.0, _per_relation("weight_precision", dist.Gamma(*self.precision_prior), context) ** -0.5)
+        return dist.Normal(
+            0.0, _per_relation("weight_precision", dist.Gamma(*self.precision_prior), context) ** -0.5
+        )
 
     def elementwise(self, sites: Sites) -> Normal:
         scale = sites["weight_precision"][:, None, None] ** -0.5 if self.scale is None else self.scale
@@ -82,8 +84,8 @@ class HierarchicalWeights:
     """
 
     mean_scale: float = 4.0
-    max_diagonal_scale: float = 3.0
-    max_cross_scale: float = 1.0
+    max_diagonal_scale: float = 6.0
+    max_cross_scale: float = 2.0
 
     def __post_init__(self) -> None:
         require_positive(**vars(self))
@@ -106,7 +108,9 @@ class HierarchicalWeights:
         mean = diagonal.sum(axis=1) * within / precision + rng.standard_normal(len(within)) * precision**-0.5
         return {
             "diagonal_mean": mean,
-            "diagonal_scale": _uniform_scale(sites["diagonal_scale"], diagonal - mean[:, None], self.max_diagonal_scale, rng),
+            "diagonal_scale": _uniform_scale(
+                sites["diagonal_scale"], diagonal - mean[:, None], self.max_diagonal_scale, rng
+            ),
             "cross_scale": _uniform_scale(sites["cross_scale"], cross, self.max_cross_scale, rng),
         }
 
@@ -119,7 +123,9 @@ class HierarchicalWeights:
         step = rng.standard_normal(len(sites["W"])) * 0.07
         scale = sites["cross_scale"] * np.exp(step)
         stretch = _by_diagonal(np.ones(len(step)), np.exp(step), sites["W"].shape[-1])
-        return {"cross_scale": scale, "W": sites["W"] * stretch}, np.where(scale < self.max_cross_scale, step, -np.inf)
+        return {"cross_scale": scale, "W": sites["W"] * stretch}, np.where(
+            scale < self.max_cross_scale, step, -np.inf
+        )
 
 
 def _uniform_scale(scales: Array, residuals: Array, limit: float, rng: Generator) -> Array:
@@ -131,7 +137,11 @@ def _uniform_scale(scales: Array, residuals: Array, limit: float, rng: Generator
 def _slice_scales(scales: Array, squares: Array, count: int, limit: float, rng: Generator) -> Array:
     result = scales.copy()
     for r, scale in enumerate(scales):
-        level, low, high = -count * np.log(scale) - squares[r] / (2 * scale**2) - rng.exponential(), 0.0, limit
+        level, low, high = (
+            -count * np.log(scale) - squares[r] / (2 * scale**2) - rng.exponential(),
+            0.0,
+            limit,
+        )
         while high - low > 1e-12:
             trial = rng.uniform(low, high)
             if -count * np.log(trial) - squares[r] / (2 * trial**2) > level:
@@ -177,9 +187,14 @@ class HorseshoeWeights:
     def update(self, sites: Sites, used: Array, rng: Generator) -> Sites:
         weights, overall = sites["W"][:, used], sites["global_scale"]
         local = np.abs(rng.standard_cauchy(sites["W"].shape))
-        local[:, used] = _half_cauchy(sites["local_scale"][:, used], 1.0, (weights / overall[:, None]) ** 2, 1, rng)
+        local[:, used] = _half_cauchy(
+            sites["local_scale"][:, used], 1.0, (weights / overall[:, None]) ** 2, 1, rng
+        )
         squares = np.square(weights / local[:, used]).sum(axis=1)
-        return {"local_scale": local, "global_scale": _half_cauchy(overall, self.scale, squares, weights.shape[1], rng)}
+        return {
+            "local_scale": local,
+            "global_scale": _half_cauchy(overall, self.scale, squares, weights.shape[1], rng),
+        }
 
 
 def _half_cauchy(scale: Array, width: float, squares: Array, count: int, rng: Generator) -> Array:
@@ -192,15 +207,15 @@ def _half_cauchy(scale: Array, width: float, squares: Array, count: int, rng: Ge
 class GammaWeights:
     """Non-negative weights for the sparse link, with learned rates on and off the diagonal."""
 
-    diagonal_shape: float = 1.0
-    cross_shape: float = 0.5
+    diagonal_shape: float = 5.0
+    cross_shape: float = 8.0
     rate_prior: tuple[float, float] = (1.0, 0.001)
 
     def __call__(self, context: Context) -> dist.TorchDistribution:
         diagonal = _per_relation("diagonal_rate", dist.Gamma(*self.rate_prior), context)
         cross = _per_relation("cross_rate", dist.Gamma(*self.rate_prior), context)
         on_diagonal = torch.eye(context.num_features, dtype=torch.bool)
-        shape = torch.where(on_diagonal, self.diagonal_shape, self.cross_shape)
+        shape = torch.where(on_diagonal, float(self.diagonal_shape), float(self.cross_shape))
         return dist.Gamma(shape, torch.where(on_diagonal, diagonal, cross))
 
     def elementwise(self, sites: Sites) -> Gamma:

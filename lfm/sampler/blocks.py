@@ -34,7 +34,9 @@ class FeatureBlock:
             position = generic.split(rng.uniform(-3, 3, generic.size))
             pi, again = (np.asarray(generic.output(position, unconstrained=True)) for _ in range(2))
             if not _broadcasts(pi.shape, self.shape) or not ((pi >= 0) & (pi <= 1)).all():
-                raise InputError(f"the prior {generic.name} must return probabilities of shape (K,) or (N, K)")
+                raise InputError(
+                    f"the prior {generic.name} must return probabilities of shape (K,) or (N, K)"
+                )
             if not np.array_equal(pi, again):
                 raise InputError(f"the prior {generic.name} draws random numbers outside pyro.sample")
             certain.append((pi == 1).astype(int) - (pi == 0))

@@ -10,7 +10,7 @@ from lfm.model import LatentFeatureModel
 from lfm.priors.dependent import DependentFeatures
 from lfm.priors.elementwise import Elementwise, Gamma, Normal, from_gamma
 from lfm.sampler.blocks import FeatureBlock, WeightBlock, swap_columns
-from lfm.sampler.dense import DenseLikelihood
+from lfm.sampler.dense import FIRST_DENSITY, DenseLikelihood
 from lfm.sampler.sparse import SparseLikelihood
 from lfm.simulation import prior_sites
 from lfm.terms import Sites
@@ -19,7 +19,8 @@ from linkprob.errors import InputError
 from linkprob.graph import Graph
 
 SETTLING_SWEEPS = 20
-PILOT = dict(scale=1.0, pi=0.15, n=100)
+PILOT_SWEEPS, PILOT_SCALE = 150, 0.3
+SPARE_COLUMNS = 0.2  # the share that starts empty when the truncation is ours to choose
 Generator = np.random.Generator
 
 
@@ -43,7 +44,9 @@ class Sampler:
     def observe(self, graph: Graph) -> None:
         """Condition on other links among the same nodes."""
         link = self.model.link
-        self.likelihood = SparseLikelihood(graph) if link == "sparse" else DenseLikelihood(graph, self.terms, link)
+        self.likelihood = (
+            SparseLikelihood(graph) if link == "sparse" else DenseLikelihood(graph, self.terms, link)
+        )
 
     @property
     def runs_python(self) -> bool:
@@ -56,17 +59,18 @@ class Sampler:
 
     def start(self, rng: Generator, Z: Array | None = None) -> Chain:
         """A chain whose features already explain the graph, with the priors' own sites settled around them."""
-        chain, drawn = Chain(self.prior_sites(rng)), self.prior_sites(rng)
-        sites, shape = chain.sites, drawn["Z"].shape
+        chain, is_given = Chain(self.prior_sites(rng)), Z is not None
+        sites, (nodes, K) = chain.sites, chain.sites["Z"].shape
         if Z is None:
-            sites["Z"] = self.likelihood.first_features(shape, rng)
-        elif np.ndim(Z) != 2 or len(Z) != shape[0] or not np.isin(Z, (0, 1)).all():
-            raise InputError(f"a start must be a matrix of 0 and 1 with {shape[0]} rows")
-        else:
-            sites["Z"] = np.pad(np.asarray(Z, np.int8), ((0, 0), (0, shape[1])))[:, : shape[1]].copy()
+            Z = self.likelihood.first_features(
+                (nodes, K if self.model.truncation else round(K * (1 - SPARE_COLUMNS))), rng
+            )
+        elif np.ndim(Z) != 2 or len(Z) != nodes or not np.isin(Z, (0, 1)).all():
+            raise InputError(f"a start must be a matrix of 0 and 1 with {nodes} rows")
+        sites["Z"] = np.pad(np.asarray(Z, np.int8), ((0, 0), (0, K)))[:, :K].copy()
         sites |= self.likelihood.start(sites, self.free)
         if isinstance(self.likelihood, DenseLikelihood):
-            self._pilot(chain, rng, move_features=Z is None)
+            self._pilot(chain, rng, move_features=not is_given)
         self._reorder(sites, np.argsort(-sites["Z"].sum(axis=0), kind="stable"))
 
         # The pilot knows nothing of the priors, so it may have left their support.
@@ -76,7 +80,9 @@ class Sampler:
         prior = self.weights.elementwise(sites)
         if not isinstance(prior, Normal) and self.model.link != "sparse":
             other = from_gamma(prior) if isinstance(prior, Gamma) else prior
-            self._redraw(sites, prior, self.free & ~np.isfinite(other.log_density(sites["W"])).all(axis=0), rng)
+            self._redraw(
+                sites, prior, self.free & ~np.isfinite(other.log_density(sites["W"])).all(axis=0), rng
+            )
         for _ in range(SETTLING_SWEEPS):
             sites |= self.weights.update(sites, self._used(sites), chain.tuning, rng, True)
         for _ in range(SETTLING_SWEEPS):
@@ -90,9 +96,9 @@ class Sampler:
         it is far easier to start with too many features and let the real prior remove some.
         """
         sites = chain.sites
-        prior = Normal(np.zeros(sites["W"].shape), np.full(sites["W"].shape, PILOT["scale"]), True)
-        log_odds = np.where(sites["Z"].any(axis=0), logit(PILOT["pi"]), -np.inf)[None]
-        for sweep in range(PILOT["n"] if move_features else SETTLING_SWEEPS):
+        prior = Normal(np.zeros(sites["W"].shape), np.full(sites["W"].shape, PILOT_SCALE), True)
+        log_odds = np.where(sites["Z"].any(axis=0), logit(FIRST_DENSITY), -np.inf)[None]
+        for sweep in range(PILOT_SWEEPS if move_features else SETTLING_SWEEPS):
             used = self._used(sites)
             self._redraw(sites, prior, self.free & ~used, rng)
             self.likelihood.update_weights(sites, prior, used, chain.tuning, rng, True)

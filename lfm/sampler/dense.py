@@ -15,7 +15,7 @@ from linkprob.graph import Graph
 
 TARGET_ACCEPTANCE = 0.8
 SWAP_SHARE = 0.25
-FIRST = dict(dens=0.15, frac=1.0)
+FIRST_DENSITY = 0.2
 Generator = np.random.Generator
 
 
@@ -27,7 +27,9 @@ class DenseLikelihood:
 
         sides = np.stack([signs, signs.transpose(0, 2, 1)], axis=1) if graph.directed else signs
         by_node = sides.reshape(-1, nodes, nodes).transpose(1, 0, 2).reshape(nodes, -1)
-        by_node = np.ascontiguousarray(np.pad(by_node, ((0, 0), (0, padded(by_node.shape[1]) - by_node.shape[1]))))
+        by_node = np.ascontiguousarray(
+            np.pad(by_node, ((0, 0), (0, padded(by_node.shape[1]) - by_node.shape[1])))
+        )
         link_starts = np.append(0, np.cumsum((by_node > 0).sum(axis=1)))
         link_cells = np.nonzero(by_node > 0)[1].astype(np.uint32)
         self.rows = dense_features.Rows(by_node, link_starts, link_cells, terms.pair_covariates, *shared)
@@ -47,9 +49,7 @@ class DenseLikelihood:
         self.cells = Cells(flatten(signs), row_starts, flatten(terms.pair_covariates), *coordinates, *shared)
 
     def first_features(self, shape: tuple[int, int], rng: Generator) -> Array:
-        Z = (rng.random(shape) < FIRST["dens"]).astype(np.int8)
-        Z[:, int(FIRST["frac"] * shape[1]) + 1 :] = 0
-        return Z
+        return rng.random(shape) < FIRST_DENSITY
 
     def start(self, sites: Sites, free: Array) -> Sites:
         coefficients = np.zeros_like(self.terms.pack(sites))
@@ -61,7 +61,9 @@ class DenseLikelihood:
 
     def _prepare(self, sites: Sites) -> dense_features.Work:
         coefficients = self.terms.pack(sites)
-        node_effects = np.ascontiguousarray((self.terms.design @ coefficients.T).T).reshape(len(coefficients), 2, -1)
+        node_effects = np.ascontiguousarray((self.terms.design @ coefficients.T).T).reshape(
+            len(coefficients), 2, -1
+        )
         pair = coefficients[:, coefficients.shape[1] - len(self.terms.pair_names) :].copy()
         return dense_features.prepare(self.rows, sites["Z"], sites["W"], node_effects, pair)
 
@@ -95,7 +97,9 @@ class DenseLikelihood:
             entries = entries[:0]
         steps = tuning.setdefault("step", np.full(len(W), 0.2))
         loc, scale = np.ascontiguousarray(loc), np.ascontiguousarray(scale)
-        acceptance, likelihood = dense_weights.hamiltonian(self.cells, Z, W, coefficients, entries, loc, scale, steps, rng)
+        acceptance, likelihood = dense_weights.hamiltonian(
+            self.cells, Z, W, coefficients, entries, loc, scale, steps, rng
+        )
         if adapt:
             steps *= np.exp(0.1 * (acceptance - TARGET_ACCEPTANCE))
         sites["W"][:, active[:, None], active] = W

@@ -142,7 +142,9 @@ def pull_back(cells: Cells, scratch: Scratch, power: int, by_coefficient: Array)
             add_to(scratch.W[m], scratch.column, K)
     for index, column, value in zip(cells.design_rows, cells.design_columns, cells.design_values):
         receiver = int(index >= nodes)
-        by_coefficient[column] += (value if power == 1 else value * value) * scratch.nodes[receiver, index - receiver * nodes]
+        by_coefficient[column] += (value if power == 1 else value * value) * scratch.nodes[
+            receiver, index - receiver * nodes
+        ]
     for q in range(len(cells.pair_covariates)):
         values, overall = cells.pair_covariates[q], 0.0
         for cell in range(len(values)):

@@ -186,7 +186,9 @@ def _update_row(rows: Rows, work: Work, Z: Array, i: int, first: int, margins: A
 
 
 @inner
-def _swap_feature(rows: Rows, work: Work, Z: Array, i: int, log_odds: Array, pick: float, noise: Array) -> None:
+def _swap_feature(
+    rows: Rows, work: Work, Z: Array, i: int, log_odds: Array, pick: float, noise: Array
+) -> None:
     """Take one of node i's features away, and give it one of those it then lacks, drawn from the conditional.
 
     Single flips cannot move a node from one community to another without passing through an unlikely state.
@@ -214,7 +216,9 @@ def _swap_feature(rows: Rows, work: Work, Z: Array, i: int, log_odds: Array, pic
 
 
 @kernel
-def sweep(rows: Rows, work: Work, Z: Array, log_odds: Array, swap_share: float, rng: np.random.Generator) -> None:
+def sweep(
+    rows: Rows, work: Work, Z: Array, log_odds: Array, swap_share: float, rng: np.random.Generator
+) -> None:
     """Update every entry of Z once, and try a swap in a share of the rows."""
     noise = np.empty(Z.shape[1])
     for i in range(len(Z)):
@@ -224,7 +228,9 @@ def sweep(rows: Rows, work: Work, Z: Array, log_odds: Array, swap_share: float, 
         _update_row(rows, work, Z, i, 0, noise)
         if rng.random() < swap_share:
             for k in range(len(noise)):
-                noise[k] = -np.log(rng.standard_exponential())  # the largest with Gumbel noise is an exact draw
+                noise[k] = -np.log(
+                    rng.standard_exponential()
+                )  # the largest with Gumbel noise is an exact draw
             _swap_feature(rows, work, Z, i, prior, rng.random(), noise)
 
 

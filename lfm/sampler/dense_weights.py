@@ -5,7 +5,15 @@ Every function here sees only the features in use. `entries` lists the (k, m) of
 
 import numpy as np
 
-from lfm.sampler.dense_cells import Cells, Scratch, fill_predictors, gradient, log_likelihood, new_scratch, pull_back
+from lfm.sampler.dense_cells import (
+    Cells,
+    Scratch,
+    fill_predictors,
+    gradient,
+    log_likelihood,
+    new_scratch,
+    pull_back,
+)
 from lfm.sampler.numerics import feature_lists, log_link
 from linkprob.compiled import Array, inner, kernel
 
@@ -131,7 +139,14 @@ def metropolis(
 
 @inner
 def _shift(
-    cells: Cells, scratch: Scratch, relation: int, first: Array, second: Array, same: bool, change: float, score: bool
+    cells: Cells,
+    scratch: Scratch,
+    relation: int,
+    first: Array,
+    second: Array,
+    same: bool,
+    change: float,
+    score: bool,
 ) -> float:
     """Add to the predictors between two groups of nodes; with `score`, return the log-likelihood gained."""
     signs, gain = cells.signs[relation], 0.0
@@ -142,5 +157,7 @@ def _shift(
                 sign, before = signs[cell], scratch.cells[cell]
                 scratch.cells[cell] += change
                 if score and sign:
-                    gain += log_link(cells.table, sign * (before + change)) - log_link(cells.table, sign * before)
+                    gain += log_link(cells.table, sign * (before + change)) - log_link(
+                        cells.table, sign * before
+                    )
     return gain

@@ -46,7 +46,9 @@ class _Evaluation(Messenger):
             self.positions[name] = position.requires_grad_()
             site["value"] = self.values[name] = transform(position)
             self.terms.append(transform.log_abs_det_jacobian(position, site["value"]).sum())
-        self.terms.append(scale_and_mask(site["fn"].log_prob(site["value"]), site["scale"], site["mask"]).sum())
+        self.terms.append(
+            scale_and_mask(site["fn"].log_prob(site["value"]), site["scale"], site["mask"]).sum()
+        )
 
 
 class GenericPrior:
@@ -70,9 +72,14 @@ class GenericPrior:
 
     def split(self, position: Array) -> Sites:
         ends = np.cumsum([np.prod(shape, dtype=int) for shape in self.shapes.values()])
-        return {name: part.reshape(shape) for (name, shape), part in zip(self.shapes.items(), np.split(position, ends[:-1].astype(int)))}
+        return {
+            name: part.reshape(shape)
+            for (name, shape), part in zip(self.shapes.items(), np.split(position, ends[:-1].astype(int)))
+        }
 
-    def _evaluate(self, values: Sites, unconstrained: bool, likelihood: Likelihood) -> tuple[float, Array, _Evaluation]:
+    def _evaluate(
+        self, values: Sites, unconstrained: bool, likelihood: Likelihood
+    ) -> tuple[float, Array, _Evaluation]:
         with _Evaluation(values, unconstrained) as evaluation:
             output = self.prior(self.context)
         if evaluation.positions.keys() != self.shapes.keys():
@@ -82,7 +89,9 @@ class GenericPrior:
         gradient = np.concatenate([part.numpy().ravel() for part in gradients])
         return total.item(), np.nan_to_num(gradient, posinf=0, neginf=0), evaluation
 
-    def update(self, sites: Sites, likelihood: Likelihood, tuning: Sites, rng: np.random.Generator, adapt: bool) -> Sites:
+    def update(
+        self, sites: Sites, likelihood: Likelihood, tuning: Sites, rng: np.random.Generator, adapt: bool
+    ) -> Sites:
         """One transition that leaves prior(sites) x likelihood(prior's output) invariant."""
         if not self.size:
             return {}
@@ -92,7 +101,9 @@ class GenericPrior:
         momentum = rng.standard_normal(self.size)
         with isolated(), torch.enable_grad():
             density, first_gradient, evaluation = self._evaluate(sites, False, likelihood)
-            position = np.concatenate([part.detach().numpy().ravel() for part in evaluation.positions.values()])
+            position = np.concatenate(
+                [part.detach().numpy().ravel() for part in evaluation.positions.values()]
+            )
             before, gradient = density - momentum @ momentum / 2, first_gradient
             for _ in range(LEAPFROG_STEPS):
                 momentum = momentum + stride * gradient / 2
@@ -104,7 +115,9 @@ class GenericPrior:
                 momentum = momentum + stride * gradient / 2
         with np.errstate(over="ignore", invalid="ignore"):
             change = density - momentum @ momentum / 2 - before
-        acceptance = float(np.exp(min(change, 0))) if np.isfinite(density) and not np.isnan(change) else 0.0
+        acceptance = (
+            float(np.exp(np.minimum(change, 0))) if np.isfinite(density) and not np.isnan(change) else 0.0
+        )
         if adapt:
             # The mean squared gradient is the curvature of the conditional, which is what a Gibbs step sees.
             curvature += 0.02 * (np.clip(first_gradient**2, 1e-3, 100 * curvature) - curvature)

@@ -1,6 +1,7 @@
 """Elementary functions in forms that the compiler can vectorise."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
@@ -74,5 +75,5 @@ def feature_lists(Z: Array) -> tuple[Array, Array]:
     return starts, features
 
 
-def padded(count: Array | int) -> Array:
-    return -(-np.asarray(count) // LANES) * LANES
+def padded(count: Any) -> Any:
+    return -(-count // LANES) * LANES

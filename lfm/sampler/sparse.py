@@ -39,10 +39,14 @@ class SparseLikelihood:
     def first_features(self, shape: tuple[int, int], rng: Generator) -> Array:
         """One feature a node: each grows from a random seed, busy nodes more likely, until they meet."""
         (nodes, K), links = shape, self.data.links
-        graph = sparse.csr_array((np.ones(len(links.others)), links.others, links.starts), shape=(nodes, nodes))
-        seeds = np.argsort(rng.exponential(size=nodes) / (np.diff(links.starts) + 0.1) ** 2)[: max(K - 2, 1)]
-        nearest = csgraph.dijkstra(graph, indices=seeds, unweighted=True, min_only=True, return_predecessors=True)[2]
-        return np.pad(nearest[:, None] == seeds, ((0, 0), (0, K - len(seeds)))).astype(np.int8)
+        graph = sparse.csr_array(
+            (np.ones(len(links.others)), links.others, links.starts), shape=(nodes, nodes)
+        )
+        seeds = np.argsort(rng.exponential(size=nodes) / (np.diff(links.starts) + 0.1) ** 2)[:K]
+        nearest = csgraph.dijkstra(
+            graph, indices=seeds, unweighted=True, min_only=True, return_predecessors=True
+        )[2]
+        return nearest[:, None] == seeds
 
     def start(self, sites: Sites, free: Array) -> Sites:
         density = (np.bincount(self.data.link_cells[:, 0], minlength=self.shape[0]) + 1) / self.shape[1] ** 2
@@ -61,12 +65,16 @@ class SparseLikelihood:
         return lambda i, k, margin: moves.update_entry(self.data, work, sites["Z"], i, k, margin)
 
     def _rates(self, sites: Sites) -> Array:
-        return moves.link_rates(self.data.link_cells, sites["Z"], sites["W"], sites["activity"], sites["intercept"])
+        return moves.link_rates(
+            self.data.link_cells, sites["Z"], sites["W"], sites["activity"], sites["intercept"]
+        )
 
     def log_likelihoods(self, sites: Sites, exposure: Array | None = None) -> Array:
         """One per relation."""
         exposure = moves.exposures(self.data, sites["Z"], sites["activity"]) if exposure is None else exposure
-        all_rates = (exposure[:, :-1, :-1] * sites["W"]).sum(axis=(1, 2)) + exposure[:, -1, -1] * sites["intercept"]
+        all_rates = (exposure[:, :-1, :-1] * sites["W"]).sum(axis=(1, 2)) + exposure[:, -1, -1] * sites[
+            "intercept"
+        ]
         rates = self._rates(sites)
         links = np.bincount(self.data.link_cells[:, 0], rates + np.log(-np.expm1(-rates)), self.shape[0])
         return links - all_rates * self.directions / 2
@@ -78,7 +86,9 @@ class SparseLikelihood:
         if not isinstance(prior, Gamma):
             raise InputError("the sparse link needs a weight prior that returns a Gamma distribution")
         Z, W, activity = sites["Z"], sites["W"], sites["activity"]
-        by_node, by_weight, by_background = moves.draw_counts(self.data.link_cells, self._rates(sites), Z, W, activity, rng)
+        by_node, by_weight, by_background = moves.draw_counts(
+            self.data.link_cells, self._rates(sites), Z, W, activity, rng
+        )
         noise = rng.standard_gamma(ACTIVITY_SHAPE + by_node)
         moves.update_activities(self.data, self._prepare(sites), activity, ACTIVITY_SHAPE, noise)
 
@@ -91,6 +101,8 @@ class SparseLikelihood:
         W[:, used] = posterior.sample(rng)[:, used]
         if not self.directed:
             W.transpose(0, 2, 1)[:, used] = W[:, used]
-        background = Gamma(BACKGROUND_PRIOR[0] + by_background, BACKGROUND_PRIOR[1] + exposure[:, -1, -1], False)
+        background = Gamma(
+            BACKGROUND_PRIOR[0] + by_background, BACKGROUND_PRIOR[1] + exposure[:, -1, -1], False
+        )
         sites["intercept"] = background.sample(rng)
         return self.log_likelihoods(sites, ordered), 1.0

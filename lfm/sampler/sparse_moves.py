@@ -98,7 +98,10 @@ def _load_node(data: Data, work: Work, i: int) -> int:
         _add_effects(work, work.exposure, side, j, -work.activity[i, side] * work.activity[j, side])
     degree = data.links.starts[i + 1] - data.links.starts[i]
     for link in range(degree):
-        side, j = data.links.sides[data.links.starts[i] + link], data.links.others[data.links.starts[i] + link]
+        side, j = (
+            data.links.sides[data.links.starts[i] + link],
+            data.links.others[data.links.starts[i] + link],
+        )
         scale = work.activity[i, side] * work.activity[j, side]
         work.effects[link] = 0
         _add_effects(work, work.effects[link], side, j, scale)
@@ -170,7 +173,10 @@ def sweep(data: Data, work: Work, Z: Array, log_odds: Array, rng: Generator) -> 
                 off = np.int64(work.held[i, int(rng.random() * work.counts[i])])
                 if not Z[i, on]:
                     back = np.log(_offered(data, work, Z, i, off) / _offered(data, work, Z, i, on))
-                    if _gain(work, degree, on, off) + prior[on] - prior[off] + back > -rng.standard_exponential():
+                    if (
+                        _gain(work, degree, on, off) + prior[on] - prior[off] + back
+                        > -rng.standard_exponential()
+                    ):
                         Z[i, on], Z[i, off] = 1, 0
                         _record(work, Z, i)
 
@@ -206,7 +212,9 @@ def link_rates(cells: Array, Z: Array, W: Array, activity: Array, background: Ar
     rates = np.empty(len(cells))
     for cell in range(len(cells)):
         r, i, j = cells[cell, 0], cells[cell, 1], cells[cell, 2]
-        rates[cell] = activity[r, i] * activity[r, j] * (background[r] + _affinity(W[r], starts, features, i, j))
+        rates[cell] = (
+            activity[r, i] * activity[r, j] * (background[r] + _affinity(W[r], starts, features, i, j))
+        )
     return rates
 
 
@@ -243,7 +251,7 @@ def update_activities(data: Data, work: Work, activity: Array, shape: float, noi
         features = work.held[i, : work.counts[i]]
         rates[:], own[:] = 0, 0
         for side in range(len(work.W)):
-            add_to(own[side], work.totals[side], own.shape[1])
+            add_to(own[side], work.totals[side], len(own[side]))
             rates[side // data.directions] += work.background[side] * sums[side // data.directions]
         for cell in range(data.skipped.starts[i], data.skipped.starts[i + 1]):
             side, j = data.skipped.sides[cell], data.skipped.others[cell]

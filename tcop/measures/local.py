@@ -45,10 +45,14 @@ class _Counting(Scorer):
         return self.credit(np.maximum(self.history.degree, 2.0))  # a common neighbour has at least two
 
     def score_positions(self, source: Array, target: Array) -> Array:
-        return self.in_blocks(_sum_over_common, *self.orient(source, target), self.history.rows, self._credits, _UNWEIGHTED)
+        return self.in_blocks(
+            _sum_over_common, *self.orient(source, target), self.history.rows, self._credits, _UNWEIGHTED
+        )
 
     def bounds(self) -> Bounds:
-        return Bounds(2, ceiling=self.history.by_node(self._credits[self.history.rows.neighbours]) * (1 + 1e-12))
+        return Bounds(
+            2, ceiling=self.history.by_node(self._credits[self.history.rows.neighbours]) * (1 + 1e-12)
+        )
 
 
 class CommonNeighbours(_Counting):
@@ -104,7 +108,9 @@ class DecayedAllocation(WeightedScorer):
         self._mass = strength / np.sqrt(weights.sum() / 2 or 1)
 
     def score_positions(self, source: Array, target: Array) -> Array:
-        shared = self.in_blocks(_sum_over_common, *self.orient(source, target), self.history.rows, self._inverse, self._weights)
+        shared = self.in_blocks(
+            _sum_over_common, *self.orient(source, target), self.history.rows, self._inverse, self._weights
+        )
         return shared + self._mass[source] * self._mass[target]
 
     def bounds(self) -> Bounds:
@@ -124,7 +130,9 @@ class TimeScore(Scorer):
 
     def score_positions(self, source: Array, target: Array) -> Array:
         history = self.history
-        return self.in_blocks(_time_score, *self.orient(source, target), history.rows, history.counts, history.ages, self.beta)
+        return self.in_blocks(
+            _time_score, *self.orient(source, target), history.rows, history.counts, history.ages, self.beta
+        )
 
 
 @kernel
@@ -139,5 +147,7 @@ def _time_score(source: Array, target: Array, rows: Rows, counts: Array, ages: A
             first = arc_to[neighbours[second]]
             if starts[u] <= first < starts[u + 1]:
                 harmonic = 2 / (1 / counts[first] + 1 / counts[second])
-                scores[pair] += harmonic * beta ** min(ages[first], ages[second]) / (abs(ages[first] - ages[second]) + 1)
+                scores[pair] += (
+                    harmonic * beta ** min(ages[first], ages[second]) / (abs(ages[first] - ages[second]) + 1)
+                )
     return scores

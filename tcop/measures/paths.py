@@ -27,7 +27,9 @@ class Katz(Scorer):
         self.beta, self.max_length = float(beta), _checked_length(max_length)
 
     def score_positions(self, source: Array, target: Array) -> Array:
-        return self.in_blocks(_katz, *self.orient(source, target), self.history.rows, self.beta, self.max_length)
+        return self.in_blocks(
+            _katz, *self.orient(source, target), self.history.rows, self.beta, self.max_length
+        )
 
     def bounds(self) -> Bounds:
         # A walk that ends at v is fixed by all its steps but the last.
@@ -109,7 +111,9 @@ class LinkScore(Scorer):
 
 
 @kernel
-def _link_score(source: Array, target: Array, rows: Rows, inverse_counts: Array, ages: Array, fading: Array) -> Array:
+def _link_score(
+    source: Array, target: Array, rows: Rows, inverse_counts: Array, ages: Array, fading: Array
+) -> Array:
     """`fading[l, i]` is node i's factor on a path of l edges."""
     (starts, neighbours), scores, max_length = rows, np.zeros(len(source)), len(fading) - 1
     arc_to = np.full(len(starts), -1, np.int32)
@@ -127,7 +131,9 @@ def _link_score(source: Array, target: Array, rows: Rows, inverse_counts: Array,
                 depth -= 1
             elif neighbours[arcs[depth]] != u and neighbours[arcs[depth]] != path[0]:
                 path[depth + 1] = neighbours[arcs[depth]]
-                _close_paths(rows, inverse_counts, ages, fading, u, arc_to, path, arcs, depth + 1, sums, found)
+                _close_paths(
+                    rows, inverse_counts, ages, fading, u, arc_to, path, arcs, depth + 1, sums, found
+                )
                 if depth + 3 < max_length:
                     depth += 1
                     arcs[depth] = starts[path[depth]] - 1
@@ -153,7 +159,9 @@ def _close_paths(
         closing = arc_to[z]
         if first <= closing < last and z != path[0] and z != path[min(depth, 1)]:
             age = min(newest, ages[arc], ages[closing])
-            total += fading[length, z] / ((inverse + inverse_counts[arc] + inverse_counts[closing]) * (age + 1))
+            total += fading[length, z] / (
+                (inverse + inverse_counts[arc] + inverse_counts[closing]) * (age + 1)
+            )
             count += 1
     sums[length] += factor * total
     found[length] += count

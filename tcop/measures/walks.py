@@ -45,7 +45,11 @@ def _pagerank(source: Array, target: Array, rows: Rows, restart: float) -> Array
             if not count or source[end] != roots[count - 1]:
                 roots[count], count = source[end], count + 1
             end += 1
-        current, previous, weight = np.zeros((len(rows.starts), _ROOTS)), np.zeros((len(rows.starts), _ROOTS)), 1.0
+        current, previous, weight = (
+            np.zeros((len(rows.starts), _ROOTS)),
+            np.zeros((len(rows.starts), _ROOTS)),
+            1.0,
+        )
         for step in range(rounds):
             _relax(rows, current, previous, total, damping, weight)
             for lane, root in enumerate(roots[:count]):
@@ -99,11 +103,15 @@ class TFlow(Scorer):
         order = np.lexsort((history.ages, node))
         reverse = np.argsort(order)[np.argsort(neighbours, kind="stable")[order]]
         ages = history.ages[order]
-        from_now, from_previous = ((1 - self.alpha) ** gap for gap in (ages, np.abs(np.diff(ages, prepend=0))))
+        from_now, from_previous = (
+            (1 - self.alpha) ** gap for gap in (ages, np.abs(np.diff(ages, prepend=0)))
+        )
         return Rows(history.rows.starts, neighbours[order]), shares[order], reverse, from_now, from_previous
 
     def score_positions(self, source: Array, target: Array) -> Array:
-        flows = self.in_blocks(_flow, np.append(source, target), np.append(target, source), *self._arcs, self.depth)
+        flows = self.in_blocks(
+            _flow, np.append(source, target), np.append(target, source), *self._arcs, self.depth
+        )
         return (flows[: len(source)] + flows[len(source) :]) / 2
 
     def bounds(self) -> Bounds:
@@ -123,11 +131,23 @@ class PropFlow(TFlow):
 
 @kernel
 def _flow(
-    source: Array, target: Array, rows: Rows, shares: Array, reverse: Array, from_now: Array, from_previous: Array, depth: int
+    source: Array,
+    target: Array,
+    rows: Rows,
+    shares: Array,
+    reverse: Array,
+    from_now: Array,
+    from_previous: Array,
+    depth: int,
 ) -> Array:
     (starts, neighbours), nodes, timed = rows, len(rows.starts), len(reverse) > 0
     level, queue, scores = np.zeros(nodes, np.int32), np.empty(nodes, np.int64), np.empty(len(source))
-    received, to_pass, inflow, outflow = np.zeros(nodes), np.zeros(nodes), np.zeros(len(reverse)), np.empty(nodes)
+    received, to_pass, inflow, outflow = (
+        np.zeros(nodes),
+        np.zeros(nodes),
+        np.zeros(len(reverse)),
+        np.empty(nodes),
+    )
     end = 0
     for pair in range(len(source)):
         u = source[pair]
@@ -142,7 +162,9 @@ def _flow(
                     _blur(inflow[first:last], from_previous[first:last], outflow)
                 for arc in range(first, last):
                     y = neighbours[arc]
-                    flow = shares[arc] * ((from_now[arc] if z == u else outflow[arc - first]) if timed else to_pass[z])
+                    flow = shares[arc] * (
+                        (from_now[arc] if z == u else outflow[arc - first]) if timed else to_pass[z]
+                    )
                     received[y] += flow
                     if not level[y]:
                         level[y], queue[end], end = following, y, end + 1

@@ -50,26 +50,37 @@ def parse(text):
 
 @pytest.mark.parametrize("model", [*NAMES, "own.py:latent", "own.py:Lengths"])
 def test_predict_with_every_model(cli, model):
-    status, out, _ = cli("predict", "papers.csv", "--model", model, "--top", 7, *SHORT * ("lfm" in model or "latent" in model))
+    status, out, _ = cli(
+        "predict", "papers.csv", "--model", model, "--top", 7, *SHORT * ("lfm" in model or "latent" in model)
+    )
     best, graph = parse(out), experiments.load(PAPERS).to_networkx()
     assert status == 0 and list(best) == ["source", "target", "score"] and len(best) == 7
-    assert best["score"].is_monotonic_decreasing and not any(map(graph.has_edge, best["source"], best["target"]))
+    assert best["score"].is_monotonic_decreasing and not any(
+        map(graph.has_edge, best["source"], best["target"])
+    )
 
 
 def test_pairs_keep_their_order_and_full_precision(cli):
-    pairs = [("A7", "A3"), ("A1", "A2"), ("A7", "A3")]
+    a, b, c, d = PAPERS["author"].unique()[:4]
+    pairs = [(d, a), (b, c), (a, d), (d, a)]
     Path("pairs.csv").write_text("Target;Source\n" + "".join(f"{v};{u}\n" for u, v in pairs))
     assert cli("predict", "papers.csv", "--pairs", "pairs.csv", "--size", 4, "--out", "scores.csv")[0] == 0
     expected = tcop.fit(PAPERS, size=4).score(pairs)
-    assert parse(Path("scores.csv").read_text()).to_numpy().tolist() == [[*pair, s] for pair, s in zip(pairs, expected)]
+    assert parse(Path("scores.csv").read_text()).to_numpy().tolist() == [
+        [*pair, s] for pair, s in zip(pairs, expected)
+    ]
 
 
 def test_names_are_safe_in_spreadsheets_and_plots(cli):
     Path("odd.csv").write_text("source,target\n=1+1,$\\bad{$\n$\\bad{$,-5\n")
-    assert parse(out := cli("predict", "odd.csv", "--model", "tcop")[1]).iloc[0, :2].tolist() == [-5, "'=1+1"]
+    out = cli("predict", "odd.csv", "--model", "tcop")[1]
+    assert parse(out).iloc[0, :2].tolist() == [-5, "'=1+1"]
     Path("again.csv").write_text(out)
     assert cli("predict", "odd.csv", "--model", "tcop", "--pairs", "again.csv")[1] == out
-    assert "$\\bad{$" in cli("explain", "odd.csv", "--out", "why.png", "--", "=1+1", "-5")[1] and Path("why.png").exists()
+    assert (
+        "$\\bad{$" in cli("explain", "odd.csv", "--out", "why.png", "--", "=1+1", "-5")[1]
+        and Path("why.png").exists()
+    )
 
 
 def test_evaluate_prints_what_python_returns(cli):
@@ -83,10 +94,23 @@ def test_evaluate_prints_what_python_returns(cli):
 def test_fit_predict_diagnose_and_simulate(cli):
     nodes = pd.DataFrame({"node": list(nx.florentine_families_graph()), "wealth": range(15)})
     nodes.to_csv("nodes.csv", index=False)
-    options = ("--nodes", "nodes.csv", "--node-covariate", "wealth", "--link", "probit", "--offsets", "--features", "covariates", *SHORT)
+    options = (
+        "--nodes",
+        "nodes.csv",
+        "--node-covariate",
+        "wealth",
+        "--link",
+        "probit",
+        "--offsets",
+        "--features",
+        "covariates",
+        *SHORT,
+    )
     assert cli("fit", "families.csv", "--out", "fit.nc", *options)[0] == 0
     assert cli("predict", "fit.nc")[1] == cli("predict", "families.csv", *options)[1]
-    assert "The chains" in cli("diagnose", "fit.nc")[1] and len(list(Path("fit-diagnosis").glob("*.png"))) == 5
+    assert (
+        "The chains" in cli("diagnose", "fit.nc")[1] and len(list(Path("fit-diagnosis").glob("*.png"))) == 5
+    )
     for data in ("fit.nc", "families.csv"):
         assert set(parse(cli("simulate", data)[1])["source"]) <= set(nodes["node"])
 
@@ -94,7 +118,10 @@ def test_fit_predict_diagnose_and_simulate(cli):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_resume_after_a_signal(cli, stop):
     arguments = ["fit", "families.csv", "--chains", "1", "--warmup", "4000", "--draws", "50"]
-    with subprocess.Popen([*COMMAND, *arguments, "--out", "broken.nc"], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler)) as process:
+    with subprocess.Popen(
+        [*COMMAND, *arguments, "--out", "broken.nc"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
         while not Path("broken.nc.checkpoint").exists() and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(stop)
@@ -116,7 +143,7 @@ def test_resume_after_a_signal(cli, stop):
         ("predict papers.csv --model own.py:Lengths --out own.py", "is an input"),
         ("predict papers.csv --model katz --size 4", "--size does not apply"),
         ("predict papers.csv --top 0", "at least 1"),
-        ("explain papers.csv A1 A1", "one node twice"),
+        ("explain families.csv Medici Medici", "one node twice"),
         ("evaluate families.csv --model katz --split time", "no times"),
         ("evaluate papers.csv --model katz --test-from soon", "'soon'"),
         ("fit families.csv --out absent/fit.nc", "cannot write"),
@@ -131,7 +158,9 @@ def test_bad_input_gets_one_message_and_status_2(cli, arguments, cause):
 
 def test_help_imports_no_numerical_library():
     code = "import sys, experiments.cli; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert not {"numpy", "pandas", "numba", "torch", "pgmpy"} & set(loaded)
 
 
@@ -158,13 +187,19 @@ def test_oversized_input_ends_within_4_gb(table, arguments, outcome):
         [*COMMAND, *arguments.split(), "large.csv"], capture_output=True, text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)),
     )  # fmt: skip
-    assert outcome in (ended.stdout if "score" in outcome else ended.stderr) and "Traceback" not in ended.stderr
+    assert (
+        outcome in (ended.stdout if "score" in outcome else ended.stderr) and "Traceback" not in ended.stderr
+    )
 
 
 def test_a_cluster_gives_the_same_results(cli):
     distributed = pytest.importorskip("distributed")
     experiments.collaborations(1500, 4).to_csv("more.csv", index=False)
-    commands = [("predict", "papers.csv", "--model", "lfm", *SHORT), ("predict", "more.csv"), ("evaluate", "families.csv", "--model", "irm", "--json")]
+    commands = [
+        ("predict", "papers.csv", "--model", "lfm", *SHORT),
+        ("predict", "more.csv"),
+        ("evaluate", "families.csv", "--model", "irm", "--json"),
+    ]
 
     def result(*arguments):
         status, out, _ = cli(*arguments)
@@ -172,7 +207,9 @@ def test_a_cluster_gives_the_same_results(cli):
         return [line for line in out.splitlines() if "seconds" not in line]
 
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         for command in commands:
@@ -187,4 +224,6 @@ def test_datasets_and_reproduce_list_their_names(cli):
 
 def test_bench_reports_ratios(cli):
     status, out, _ = cli("bench", "measures", "--quick", "--out", "bench.csv")
-    assert status == 0 and "x networkx" in out and set(pd.read_csv("bench.csv")["measure"]) == set(tcop.MEASURES)
+    assert (
+        status == 0 and "x networkx" in out and set(pd.read_csv("bench.csv")["measure"]) == set(tcop.MEASURES)
+    )

@@ -10,7 +10,13 @@ from experiments.datasets.files import Source
 from experiments.datasets.parsers import author_keys
 from linkprob import InputError
 
-SIZES = {"nips234": (234, 598), "alyawarra": (104, 10_790 - 104), "nations": (14, 2_024), "condmat": (17_216, 55_269), "dblp": (9_814, 26_110)}
+SIZES = {
+    "nips234": (234, 598),
+    "alyawarra": (104, 10_790 - 104),
+    "nations": (14, 2_024),
+    "condmat": (17_216, 55_269),
+    "dblp": (9_814, 26_110),
+}
 
 
 @pytest.mark.parametrize("name", SIZES)
@@ -22,7 +28,10 @@ def test_published_sizes(name, benchmark_data):
 def test_hepth_links_authors_who_wrote_or_cited(benchmark_data):
     assert experiments.load("hepth").to_networkx().has_edge("ITZYKSON C", "ZUBER J")
     cited = experiments.load("hepth-cite")
-    assert cited.find_node.one("WITTEN E") in cited.links[:, 1:] and (cited.time.min(), cited.time.max()) == (1992, 2002)
+    assert cited.find_node.one("WITTEN E") in cited.links[:, 1:] and (cited.time.min(), cited.time.max()) == (
+        1992,
+        2002,
+    )
 
 
 def test_author_keys():

@@ -49,7 +49,9 @@ def test_pairs_are_hidden_in_all_relations_and_single_averages_them():
     assert (unknown == unknown[0]).all()
     scores, single = run(as_predictor("katz"), task, 0).values, experiments.evaluate(data, "katz", 1).iloc[1]
     masks = [task.cells[:, 0] == relation for relation in (0, 1)]
-    assert single["auroc"] == pytest.approx(np.mean([roc_auc_score(task.labels[m], scores[m]) for m in masks]))
+    assert single["auroc"] == pytest.approx(
+        np.mean([roc_auc_score(task.labels[m], scores[m]) for m in masks])
+    )
     assert single["relations_left_out"] == 1
 
 
@@ -59,19 +61,27 @@ def test_a_sampled_static_split_estimates_the_full_one(monkeypatch):
     monkeypatch.setattr("experiments.protocols.static.MAX_HIDDEN", 10)
     sampled = experiments.evaluate(graph, "adamic-adar", 5, negatives=20_000).iloc[0]
     assert sampled["pairs"] == pytest.approx(full["pairs"], rel=0.01)
-    assert abs(sampled["auroc"] - full["auroc"]) < 4 * np.hypot(sampled["auroc_sd"], full["auroc_sd"]) / np.sqrt(5)
+    assert abs(sampled["auroc"] - full["auroc"]) < 4 * np.hypot(
+        sampled["auroc_sd"], full["auroc_sd"]
+    ) / np.sqrt(5)
 
 
 def test_the_timed_protocol_equals_a_direct_computation():
     papers = experiments.collaborations(600, 4)
-    past, last = (as_graph(part).without_isolated().to_networkx() for _, part in papers.groupby(papers["time"] == 2014))
+    past, last = (
+        as_graph(part).without_isolated().to_networkx() for _, part in papers.groupby(papers["time"] == 2014)
+    )
     rows = [(score, last.has_edge(u, v)) for u, v, score in nx.adamic_adar_index(past)]
     scores, labels = np.array(rows).round(9).T
     table = experiments.evaluate(papers, "adamic-adar").set_index("view")
     for view, mask in {"all pairs": scores >= 0, "distance 2": scores > 0}.items():
         assert table["auroc"][view] == pytest.approx(roc_auc_score(labels[mask], scores[mask]))
-        assert table["average_precision"][view] == pytest.approx(average_precision_score(labels[mask], scores[mask]))
-    assert table.attrs["counts"]["links left out because a node is new"] == sum(u not in past or v not in past for u, v in last.edges)
+        assert table["average_precision"][view] == pytest.approx(
+            average_precision_score(labels[mask], scores[mask])
+        )
+    assert table.attrs["counts"]["links left out because a node is new"] == sum(
+        u not in past or v not in past for u, v in last.edges
+    )
     sampled = experiments.evaluate(papers, "adamic-adar", 8, negatives=1000).set_index("view")
     assert (abs(sampled["auroc"] - table["auroc"]) < 4 * sampled["auroc_sd"] / np.sqrt(8)).all()
 
@@ -79,7 +89,10 @@ def test_the_timed_protocol_equals_a_direct_computation():
 @pytest.mark.parametrize("model", [*tcop.MEASURES, "supervised"])
 def test_later_rows_do_not_affect_any_score(model):
     future = pd.DataFrame({"paper": -1, "author": ["A1", "A5", "A9", "0 newcomer"], "time": [2031] * 4})
-    tasks = [make_tasks(experiments.load(rows, test_from=2016, negatives=500))[0] for rows in (PAPERS, pd.concat([future, PAPERS]))]
+    tasks = [
+        make_tasks(experiments.load(rows, test_from=2016, negatives=500))[0]
+        for rows in (PAPERS, pd.concat([future, PAPERS]))
+    ]
     first, second = (as_predictor(model).fit(task.train, 0).score(tasks[0].pairs) for task in tasks)
     assert_allclose(first, second, rtol=1e-9)
 
@@ -93,13 +106,22 @@ def test_horizons_and_rolling_years():
 
 
 def test_continuous_time_is_cut_at_the_last_decile_of_first_times():
-    links = pd.DataFrame(list(combinations(range(40), 2)), columns=["source", "target"]).sample(400, random_state=0)
-    assert experiments.evaluate(links.assign(time=np.arange(400) ** 3), "tcop").attrs["counts"]["training links"] == 359
+    links = pd.DataFrame(list(combinations(range(40), 2)), columns=["source", "target"]).sample(
+        400, random_state=0
+    )
+    assert (
+        experiments.evaluate(links.assign(time=np.arange(400) ** 3), "tcop").attrs["counts"]["training links"]
+        == 359
+    )
 
 
 @pytest.mark.parametrize(
     "rows, cause",
-    [([("a", "b", 1), ("b", "c", 1)], "needs 2 periods"), ([("a", "b", 1), ("b", "c", 1), ("a", "b", 2)], "no new link"), ([("a", "b", 1), ("b", "c", 1), ("a", "c", 2)], "every unlinked pair")],
+    [
+        ([("a", "b", 1), ("b", "c", 1)], "needs 2 periods"),
+        ([("a", "b", 1), ("b", "c", 1), ("a", "b", 2)], "no new link"),
+        ([("a", "b", 1), ("b", "c", 1), ("a", "c", 2)], "every unlinked pair"),
+    ],
 )
 def test_splits_with_nothing_to_rank_are_refused(rows, cause):
     with pytest.raises(InputError, match=cause):
@@ -116,23 +138,43 @@ def test_supervised_probabilities_are_calibrated():
 def test_every_kind_of_model_runs_on_a_timed_graph():
     short = {"warmup": 40, "draws": 20, "chains": 1}
     sparse = experiments.LatentFeatures(lfm.LatentFeatureModel(link="sparse"), **short)
-    models = {"sparse": sparse, "stacked": experiments.Supervised(extra={"latent": sparse}, periods=1), "same": sparse}
-    table = experiments.evaluate(PAPERS, models, negatives=5000).query("view == 'all pairs'").set_index("model")
-    assert (table["auroc"] > 0.7).all() and table.loc["same", ["auroc_diff", "auroc_diff_se"]].tolist() == [0, 0]
+    models = {
+        "sparse": sparse,
+        "stacked": experiments.Supervised(extra={"latent": sparse}, periods=1),
+        "same": sparse,
+    }
+    table = (
+        experiments.evaluate(PAPERS, models, negatives=5000).query("view == 'all pairs'").set_index("model")
+    )
+    assert (table["auroc"] > 0.7).all() and table.loc["same", ["auroc_diff", "auroc_diff_se"]].tolist() == [
+        0,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_irm_equals_enumeration_over_partitions(directed):
     cells = np.array([[0, 1, 1, 0], [1, 0, np.nan, 0], [1, np.nan, 0, 1], [0, 1 * directed, 1, 0]])
     graph, (alpha, b, a) = as_graph(cells, directed), (1.5, 0.7, 0.4)
-    known = [(i, j) for i, j in np.ndindex(4, 4) if (i != j if directed else i < j) and not np.isnan(cells[i, j])]
+    known = [
+        (i, j) for i, j in np.ndindex(4, 4) if (i != j if directed else i < j) and not np.isnan(cells[i, j])
+    ]
     weights, predictions = [], []
     for labels in {tuple(pd.factorize(np.array(labels))[0]) for labels in np.ndindex(4, 4, 4, 4)}:
         blocks = np.zeros((4, 4, 2))
         for i, j in known:
-            blocks[(*((labels[i], labels[j]) if directed else sorted((labels[i], labels[j]))), int(cells[i, j]))] += 1
-        sizes, (absent, present) = np.bincount(labels), blocks[(labels[1], labels[2]) if directed else tuple(sorted(labels[1:3]))]
-        weights.append(len(sizes) * np.log(alpha) + gammaln(sizes).sum() + (betaln(blocks[..., 0] + b, blocks[..., 1] + a) - betaln(b, a)).sum())
+            blocks[
+                (*((labels[i], labels[j]) if directed else sorted((labels[i], labels[j]))), int(cells[i, j]))
+            ] += 1
+        sizes, (absent, present) = (
+            np.bincount(labels),
+            blocks[(labels[1], labels[2]) if directed else tuple(sorted(labels[1:3]))],
+        )
+        weights.append(
+            len(sizes) * np.log(alpha)
+            + gammaln(sizes).sum()
+            + (betaln(blocks[..., 0] + b, blocks[..., 1] + a) - betaln(b, a)).sum()
+        )
         predictions.append((present + a) / (absent + present + a + b))
     draws = islice(experiments.IRM(fixed=(alpha, b, a)).draws(graph, np.random.default_rng(0)), 8000)
     series = np.array([state.probabilities()[0, 1, 2] for state in draws])
@@ -149,7 +191,12 @@ def test_block_models_recover_planted_blocks(model, directed):
 
 
 def test_condmat_counts_and_figures(benchmark_data):
-    exact = {"common-neighbours": 0.619, "adamic-adar": 0.663, "resource-allocation": 0.651, "time-score": 0.706}
+    exact = {
+        "common-neighbours": 0.619,
+        "adamic-adar": 0.663,
+        "resource-allocation": 0.651,
+        "time-score": 0.706,
+    }
     table = experiments.evaluate("condmat", ["tcop", "katz", *exact])
     assert list(table.attrs["counts"].values())[:5] == [13_873, 40_321, 215_812, 1_196, 4_484]
     auroc = table.pivot(index="model", columns="view", values="auroc")

@@ -17,11 +17,16 @@ from linkprob import InputError
 PAPERS = experiments.collaborations(40, 4)
 PAPERS["time"] = pd.Timestamp("2003-01-13") + pd.to_timedelta((PAPERS["time"] - 2011) * 45, "D")
 LINKS = pd.DataFrame(
-    [(*pair, time) for (_, time), authors in PAPERS.groupby(["paper", "time"])["author"] for pair in combinations(authors, 2)],
+    [
+        (*pair, time)
+        for (_, time), authors in PAPERS.groupby(["paper", "time"])["author"]
+        for pair in combinations(authors, 2)
+    ],
     columns=["source", "target", "time"],
 )
 PAIRS = list(combinations(PAPERS["author"].unique()[:20], 2))
-DATE_SPELLINGS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y", "%Y%m%d", "%d-%b-%y", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %H:%M"]  # fmt: skip
+DATE_SPELLINGS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y"]
+DATE_SPELLINGS += ["%B %d, %Y", "%Y%m%d", "%d-%b-%y", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %H:%M"]
 
 
 def assert_same_scores(data, clean=LINKS):
@@ -41,7 +46,9 @@ def read(tmp_path):
     clean=st.sampled_from([LINKS, PAPERS]),
     separator=st.sampled_from(",;\t|"),
     newline=st.sampled_from(["\n", "\r\n", "\r"]),
-    above=st.sampled_from(["", "Links from 2001 to 2005\n", "Export, March\n\n", "# a comment\n", "sep=;\n", "Title;;\n;;\n"]),
+    above=st.sampled_from(
+        ["", "Links from 2001 to 2005\n", "Export, March\n\n", "# a comment\n", "sep=;\n", "Title;;\n;;\n"]
+    ),
     case=st.sampled_from([str.lower, str.upper, str.title]),
     dates=st.sampled_from(DATE_SPELLINGS),
     order=st.permutations(range(3)),
@@ -49,7 +56,9 @@ def read(tmp_path):
     mark=st.sampled_from(["", "\ufeff"]),
     gap=st.sampled_from([None, "", "{0}{0}"]),
 )
-def test_files_as_users_save_them(read, clean, separator, newline, above, case, dates, order, quoting, mark, gap):
+def test_files_as_users_save_them(
+    read, clean, separator, newline, above, case, dates, order, quoting, mark, gap
+):
     changed = clean.iloc[::-1, list(order)].rename(columns=case)
     lines = changed.to_csv(index=False, sep=separator, date_format=dates, quoting=quoting).splitlines()
     if gap is not None:
@@ -57,7 +66,18 @@ def test_files_as_users_save_them(read, clean, separator, newline, above, case, 
     assert_same_scores(read((mark + above + "\n".join(lines)).replace("\n", newline)), clean)
 
 
-@given(st.lists(st.text(st.characters(categories=["L", "N", "P", "S"], include_characters=" "), min_size=1, max_size=6).map(str.strip).filter(bool), min_size=3, max_size=8, unique=True))
+@given(
+    st.lists(
+        st.text(
+            st.characters(categories=["L", "N", "P", "S"], include_characters=" "), min_size=1, max_size=6
+        )
+        .map(str.strip)
+        .filter(bool),
+        min_size=3,
+        max_size=8,
+        unique=True,
+    )
+)
 def test_names_stay_as_typed(read, names):
     names = list(dict.fromkeys(["007", "7", "NA", "null", "#tag", *names]))
     graph = read(pd.DataFrame({"source": names[:-1], "target": names[1:]}).to_csv(index=False))
@@ -67,7 +87,11 @@ def test_names_stay_as_typed(read, names):
 def test_other_formats(tmp_path):
     seconds = LINKS.assign(time=(LINKS["time"] - pd.Timestamp(0)).dt.total_seconds().astype(int))
     multigraph = nx.from_pandas_edgelist(seconds, edge_attr="time", create_using=nx.MultiGraph)
-    nx.set_edge_attributes(pajek := multigraph.copy(), {(u, v, k): str(t) for u, v, k, t in multigraph.edges(keys=True, data="time")}, "time")
+    nx.set_edge_attributes(
+        pajek := multigraph.copy(),
+        {(u, v, k): str(t) for u, v, k, t in multigraph.edges(keys=True, data="time")},
+        "time",
+    )
     LINKS.to_excel(tmp_path / "a.xlsx", index=False, startrow=2, startcol=1)
     LINKS.to_parquet(tmp_path / "a.parquet")
     LINKS.set_axis(["Author1", "Author2", "Date"], axis=1).to_csv(tmp_path / "a.csv.gz", index=False)
@@ -75,8 +99,12 @@ def test_other_formats(tmp_path):
     nx.write_gml(multigraph, tmp_path / "a.gml")
     nx.write_gexf(multigraph, tmp_path / "a.gexf")
     nx.write_pajek(pajek, tmp_path / "a.net")
-    (tmp_path / "snap.txt").write_text("# Nodes: 9 Edges: 12\n# links from a to b\n" + seconds.to_csv(sep=" ", header=False, index=False))
-    konect = seconds.assign(weight=1)[["source", "target", "weight", "time"]].to_csv(sep="\t", header=False, index=False)
+    (tmp_path / "snap.txt").write_text(
+        "# Nodes: 9 Edges: 12\n# links from a to b\n" + seconds.to_csv(sep=" ", header=False, index=False)
+    )
+    konect = seconds.assign(weight=1)[["source", "target", "weight", "time"]].to_csv(
+        sep="\t", header=False, index=False
+    )
     (tmp_path / "out.konect").write_text("% sym unweighted\n% 12 9 9\n" + konect)
     for path in tmp_path.iterdir():
         assert_same_scores(experiments.load(path))
@@ -93,10 +121,12 @@ def test_headerless_names_that_look_like_a_header_are_data(read):
 @pytest.mark.parametrize(
     "text",
     [
-        'Authors,Author(s) ID,Title,Year,EID\n"Wang Y.; Li X.","11; 22;",A,2020,e1\n"Wang Y.; Li X.","33; 22",B,2021,e2\n'
+        "Authors,Author(s) ID,Title,Year,EID\n"
+        '"Wang Y.; Li X.","11; 22;",A,2020,e1\n"Wang Y.; Li X.","33; 22",B,2021,e2\n'
         "[No author name available],[No author id available],C,2021,e3\n",
         'Authors,Author(s) ID,Year\n"Wang Y., Li X.",11;22;,2020\n"Wang Y., Li X.",33;22;,2021\n',
-        "id,publication_year,authorships.author.id,authorships.author.display_name\nW1,2020,11|22,Wang Y.|Li X.\nW2,2021,33|22,Wang Y.|Li X.\n",
+        "id,publication_year,authorships.author.id,authorships.author.display_name\n"
+        "W1,2020,11|22,Wang Y.|Li X.\nW2,2021,33|22,Wang Y.|Li X.\n",
     ],
 )
 def test_exports_are_keyed_on_author_ids(read, text):
@@ -107,11 +137,23 @@ def test_exports_are_keyed_on_author_ids(read, text):
 @pytest.mark.parametrize(
     "text, cause, way_out",
     [
-        ("source,target,time\na,b,01/02/2003\nb,c,03/04/2003\n", "01/02/2003.*--date-order", {"date_order": "dmy"}),
-        ("person,friend\nann,bob\nbob,cy\n", "--source", {"columns": {"source": "person", "target": "friend"}}),
+        (
+            "source,target,time\na,b,01/02/2003\nb,c,03/04/2003\n",
+            "01/02/2003.*--date-order",
+            {"date_order": "dmy"},
+        ),
+        (
+            "person,friend\nann,bob\nbob,cy\n",
+            "--source",
+            {"columns": {"source": "person", "target": "friend"}},
+        ),
         ("ann bob\ncy di\n", "--no-header", {"header": False}),
         ("1 2 5\n2 3 7\n", "--time 3, --weight 3", {"columns": {"weight": "3"}}),
-        ('authors,year\n"Li X., Wu Y.",2001\n"Wu Y., Bo A.",2002\n', "--author-separator", {"author_separator": ","}),
+        (
+            'authors,year\n"Li X., Wu Y.",2001\n"Wu Y., Bo A.",2002\n',
+            "--author-separator",
+            {"author_separator": ","},
+        ),
         ("source,target\né,b\nb,c\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
         ("source,target\né,b\nb,c\n".encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
     ],
@@ -134,7 +176,10 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, cause, w
         ("source,target,time\na,b,13/01/2003\nb,c,01/13/2003\n", "graph.csv", "row 3"),
         ("source,target,time\na,b,2003-01-05\nb,c,March\n", "graph.csv", "'March'"),
         (gzip.compress(b"source,target\na,b\n" * 99)[:-12], "graph.csv.gz", "cannot be read"),
-        *[("not this format", f"graph.{suffix}", "cannot be read") for suffix in ("xlsx", "parquet", "graphml", "gml")],
+        *[
+            ("not this format", f"graph.{suffix}", "cannot be read")
+            for suffix in ("xlsx", "parquet", "graphml", "gml")
+        ],
     ],
     ids=lambda value: repr(value)[:30] if isinstance(value, str) else "bytes",
 )
@@ -143,7 +188,10 @@ def test_a_broken_file_is_refused_with_its_place(read, text, name, cause):
         read(text, name)
 
 
-@given(st.text(',;\t "\n#%ab12./-', max_size=40), st.sampled_from(["", "source,target,time\n", "paper;author\n", "authors\n"]))
+@given(
+    st.text(',;\t "\n#%ab12./-', max_size=40),
+    st.sampled_from(["", "source,target,time\n", "paper;author\n", "authors\n"]),
+)
 def test_any_text_gives_a_graph_or_a_message(read, text, header):
     try:
         assert read(header + text).num_nodes >= 2

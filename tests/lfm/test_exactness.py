@@ -42,7 +42,9 @@ def assert_matches(model, cells, directed, Z, W, link=special.expit, draws=4000)
     own_error = np.array([az.mcse(series[..., cell]) for cell in range(len(every))]).ravel()
     where = every[:, 1], every[:, 2]
     assert own_error.max() < 0.012
-    assert (np.abs(fit.link_probabilities() - expected)[where] < 4.2 * np.hypot(own_error, error[where])).all()
+    assert (
+        np.abs(fit.link_probabilities() - expected)[where] < 4.2 * np.hypot(own_error, error[where])
+    ).all()
 
 
 @pytest.mark.parametrize("cells, directed", [(UNDIRECTED, False), (DIRECTED, True)])
@@ -51,9 +53,20 @@ def test_the_papers_model(cells, directed, link):
     rng = np.random.default_rng(0)
     Z = 1.0 * (rng.random((SAMPLES, 4, K)) < rng.beta(2, 1, (SAMPLES, 1, K)).cumprod(axis=2))
     model = lfm.LatentFeatureModel(
-        features=lfm.StickBreakingIBP(alpha=2.0), weights=lfm.GaussianWeights(scale=1.5), truncation=K, intercept=False, link=link
+        features=lfm.StickBreakingIBP(alpha=2.0),
+        weights=lfm.GaussianWeights(scale=1.5),
+        truncation=K,
+        intercept=False,
+        link=link,
     )
-    assert_matches(model, cells, directed, Z, rng.normal(0, 1.5, (SAMPLES, K, K)), {"logit": special.expit, "probit": special.ndtr}[link])
+    assert_matches(
+        model,
+        cells,
+        directed,
+        Z,
+        rng.normal(0, 1.5, (SAMPLES, K, K)),
+        {"logit": special.expit, "probit": special.ndtr}[link],
+    )
 
 
 def test_a_users_non_conjugate_priors():
@@ -78,7 +91,12 @@ def test_dependent_rows():
     chances = special.comb(4, ones) * np.exp(-1.5 * ones + special.comb(ones, 2))
     sizes = rng.choice(ones, (SAMPLES, 1, K), p=chances / chances.sum())
     Z = 1.0 * (rng.random((SAMPLES, 4, K)).argsort(axis=1) < sizes)
-    model = lfm.LatentFeatureModel(features=lfm.DependentFeatures(agreeing), weights=lfm.GaussianWeights(2.0), truncation=K, intercept=False)
+    model = lfm.LatentFeatureModel(
+        features=lfm.DependentFeatures(agreeing),
+        weights=lfm.GaussianWeights(2.0),
+        truncation=K,
+        intercept=False,
+    )
     assert_matches(model, UNDIRECTED, False, Z, rng.normal(0, 2, (SAMPLES, K, K)))
 
 
@@ -86,16 +104,27 @@ def test_dependent_rows():
 def test_the_sparse_link(cells, directed):
     rng = np.random.default_rng(0)
     Z = 1.0 * (rng.random((SAMPLES, 4, K)) < rng.beta(2, 1, (SAMPLES, 1, K)).cumprod(axis=2))
-    activity, background = rng.exponential(size=(SAMPLES, 4, 1)), rng.exponential(size=(SAMPLES, 1, 1))
-    model = lfm.LatentFeatureModel(features=lfm.StickBreakingIBP(2.0), weights=lambda _: dist.Gamma(0.5, 0.4), truncation=K, link="sparse")
+    activity, background = rng.gamma(8, 1 / 8, (SAMPLES, 4, 1)), rng.exponential(size=(SAMPLES, 1, 1))
+    model = lfm.LatentFeatureModel(
+        features=lfm.StickBreakingIBP(2.0),
+        weights=lambda _: dist.Gamma(0.5, 0.4),
+        truncation=K,
+        link="sparse",
+    )
     W = rng.gamma(0.5, 1 / 0.4, (SAMPLES, K, K))
-    assert_matches(model, cells, directed, Z, W, lambda x: 1 - np.exp(-activity * activity.mT * (background + x)), 2500)
+    assert_matches(
+        model, cells, directed, Z, W, lambda x: 1 - np.exp(-activity * activity.mT * (background + x)), 2500
+    )
 
 
 def test_a_hidden_cells_value_changes_nothing():
     rows = pd.DataFrame({"source": list("abcd"), "target": list("bcda"), "value": [1, 1, 1, nan]})
     fits = [
-        lfm.fit(pd.concat([rows, pd.DataFrame({"source": ["a"], "target": ["d"], "value": [value]})]), warmup=20, draws=20)
+        lfm.fit(
+            pd.concat([rows, pd.DataFrame({"source": ["a"], "target": ["d"], "value": [value]})]),
+            warmup=20,
+            draws=20,
+        )
         for value in (0, 1)
     ]
     assert_array_equal(fits[0].link_probabilities(), fits[1].link_probabilities())
@@ -111,7 +140,9 @@ def rich_graph(directed, nodes=7):
     rng = np.random.default_rng(1)
     cells = rng.choice([0, 1, nan], (2, nodes, nodes), p=[0.5, 0.35, 0.15])
     cells = cells if directed else np.triu(cells) + np.triu(cells, 1).mT
-    return as_graph(cells, directed, pd.DataFrame({"age": rng.normal(size=nodes), "town": rng.choice(list("xyz"), nodes)}))
+    return as_graph(
+        cells, directed, pd.DataFrame({"age": rng.normal(size=nodes), "town": rng.choice(list("xyz"), nodes)})
+    )
 
 
 TERMS = {"offsets": True, "node_covariates": ["age", "town"], "pair_covariates": ["age", "town"]}
@@ -120,21 +151,33 @@ TERMS = {"offsets": True, "node_covariates": ["age", "town"], "pair_covariates":
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize(
     "options",
-    [TERMS, TERMS | {"link": "probit", "diagonal": True}, {"weights": lfm.GaussianWeights(400.0)}, {"weights": lfm.GaussianWeights(90.0)},
-     {"link": "sparse", "weights": lfm.GammaWeights(rate_prior=(5, 5))}],
-)  # fmt: skip
+    [
+        TERMS,
+        TERMS | {"link": "probit", "diagonal": True},
+        {"weights": lfm.GaussianWeights(400.0)},
+        {"weights": lfm.GaussianWeights(90.0)},
+        {"link": "sparse", "weights": lfm.GammaWeights(rate_prior=(5, 5))},
+    ],
+)
 def test_likelihood_and_conditionals_equal_the_pyro_log_joint(directed, options):
-    graph, model = rich_graph(directed), lfm.LatentFeatureModel(features=lfm.StickBreakingIBP(3.0), truncation=3, **options)
+    graph, model = (
+        rich_graph(directed),
+        lfm.LatentFeatureModel(features=lfm.StickBreakingIBP(3.0), truncation=3, **options),
+    )
     sampler = Sampler(model, graph)
     sites = sampler.prior_sites(np.random.default_rng(0))
-    assert sampler.likelihood.log_likelihoods(sites).sum() == pytest.approx(log_joint(model, graph, sites)[1], rel=1e-8)
+    assert sampler.likelihood.log_likelihoods(sites).sum() == pytest.approx(
+        log_joint(model, graph, sites)[1], rel=1e-8
+    )
     update = sampler.likelihood.entry_updater(sites)
     for i, k in np.ndindex(sites["Z"].shape):
         states = [sites["Z"].copy(), sites["Z"].copy()]
         states[0][i, k], states[1][i, k] = 0, 1
         off, on = (log_joint(model, graph, sites | {"Z": Z})[0] for Z in states)
         gain = on - off - sampler.features.log_odds(sites)[0, k]
-        for nudge in (-1, 1, -1, 1)[: 3 + i % 2]:  # the entry flips exactly where the margin crosses the log joint's value
+        for nudge in (-1, 1, -1, 1)[
+            : 3 + i % 2
+        ]:  # the entry flips exactly where the margin crosses the log joint's value
             update(i, k, -gain + nudge * 1e-6 * (1 + abs(gain)))
             assert sites["Z"][i, k] == (nudge > 0)
 
@@ -143,9 +186,13 @@ def test_predictions_use_every_term():
     graph, model = rich_graph(True), lfm.LatentFeatureModel(truncation=3, **TERMS)
     fit = lfm.fit(graph, model, chains=1, warmup=5, draws=3)
     with isolated():
-        draws = [as_tensors({name: values[0, draw] for name, values in fit.draws.items()}) for draw in range(3)]
+        draws = [
+            as_tensors({name: values[0, draw] for name, values in fit.draws.items()}) for draw in range(3)
+        ]
         traces = [pyro.poutine.trace(pyro.poutine.condition(model, draw)).get_trace(graph) for draw in draws]
-    expected = np.mean([trace.nodes["links"]["fn"].base_dist.base_dist.probs.numpy() for trace in traces], axis=0)
+    expected = np.mean(
+        [trace.nodes["links"]["fn"].base_dist.base_dist.probs.numpy() for trace in traces], axis=0
+    )
     assert_allclose(fit.link_probabilities(), expected * (1 - np.eye(7)), atol=1e-7)
 
 
@@ -156,6 +203,14 @@ def test_power_law_ibp_has_the_published_feature_counts():
     with isolated():
         pi = np.array([lfm.PowerLawIBP(alpha, d, c)(context).numpy() for _ in range(400)])
     n = np.arange(nodes)
-    new_per_node = alpha * np.exp(special.gammaln(1 + c) + special.gammaln(n + c + d) - special.gammaln(n + 1 + c) - special.gammaln(c + d))
-    for drawn, expected in ((pi.sum(axis=1), alpha), ((1 - (1 - pi) ** nodes).sum(axis=1), new_per_node.sum())):
+    new_per_node = alpha * np.exp(
+        special.gammaln(1 + c)
+        + special.gammaln(n + c + d)
+        - special.gammaln(n + 1 + c)
+        - special.gammaln(c + d)
+    )
+    for drawn, expected in (
+        (pi.sum(axis=1), alpha),
+        ((1 - (1 - pi) ** nodes).sum(axis=1), new_per_node.sum()),
+    ):
         assert abs(drawn.mean() - expected) < 4 * drawn.std() / np.sqrt(len(drawn))

@@ -50,7 +50,14 @@ def test_the_papers_synthetic_sets(name):
 def test_every_form_of_a_graph_gives_the_same_fit():
     graph = nx.convert_node_labels_to_integers(FAMILIES)
     matrix, table = nx.to_numpy_array(graph), nx.to_pandas_edgelist(graph)
-    forms = [graph, nx.MultiGraph(graph), sparse.csr_array(matrix), table[::-1], table.astype(str), pd.DataFrame(matrix)]
+    forms = [
+        graph,
+        nx.MultiGraph(graph),
+        sparse.csr_array(matrix),
+        table[::-1],
+        table.astype(str),
+        pd.DataFrame(matrix),
+    ]
     expected = lfm.fit(matrix, warmup=5, draws=5)
     for form in forms:
         assert_same_draws(lfm.fit(form, warmup=5, draws=5), expected)
@@ -85,12 +92,17 @@ def test_arviz_works_on_a_fit(fit):
     data = fit.to_arviz()
     assert list(data.posterior["node_offset"].coords["node"]) == sorted(FAMILIES)
     assert {"Z", "W"}.isdisjoint(data.posterior) and "Z" in fit.to_arviz(latent=True).posterior
-    assert {"alpha", "num_features", "log_lik"} <= set(az.summary(data).index) & set(az.rhat(data)) & set(az.ess(data))
+    assert {"alpha", "num_features", "log_lik"} <= set(az.summary(data).index) & set(az.rhat(data)) & set(
+        az.ess(data)
+    )
     assert_allclose(data.log_likelihood["links"].sum("cell"), fit.stats["log_lik"], atol=1e-4)
     assert data.prior_predictive["links"].shape[-1] == data.posterior_predictive["links"].shape[-1] == 105
     assert az.plot_trace(data, var_names=["alpha"]) is not None
     other = lfm.fit(FAMILIES, **SHORT)
-    theirs, ours = az.compare({"offsets": data, "plain": other.to_arviz()}), lfm.compare({"offsets": fit, "plain": other})
+    theirs, ours = (
+        az.compare({"offsets": data, "plain": other.to_arviz()}),
+        lfm.compare({"offsets": fit, "plain": other}),
+    )
     assert_allclose(ours["elpd"], theirs.filter(like="elpd").iloc[:, 0])
 
 
@@ -117,7 +129,13 @@ def test_agreeing_chains_are_reported():
 
 
 def test_the_truncation_grows_when_the_prior_asks_for_many_features():
-    fit = lfm.fit(nx.path_graph(6), lfm.LatentFeatureModel(features=lfm.StickBreakingIBP(6.0)), chains=2, warmup=300, draws=50)
+    fit = lfm.fit(
+        nx.path_graph(6),
+        lfm.LatentFeatureModel(features=lfm.StickBreakingIBP(6.0)),
+        chains=2,
+        warmup=300,
+        draws=50,
+    )
     assert fit.draws["Z"].shape[-1] > fit.num_features.mean() + 5 > 13
 
 
@@ -134,11 +152,15 @@ def test_checks_and_plots(fit):
             assert getattr(lfm, name)(fit)._repr_png_().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("names", [["007", "7", "NA", "é,$x$", "=1"], [(0, 1), (0, 2), "a", 3, 4.5], [10, 2, 30, 4, 5]])
+@pytest.mark.parametrize(
+    "names", [["007", "7", "NA", "é,$x$", "=1"], [(0, 1), (0, 2), "a", 3, 4.5], [10, 2, 30, 4, 5]]
+)
 def test_a_saved_fit_is_whole(tmp_path, names):
     graph = nx.path_graph(names, nx.DiGraph)
     nx.set_node_attributes(graph, dict(zip(names, range(5))), "age")
-    model = lfm.LatentFeatureModel(node_covariates=["age"], pair_covariates=["age"], weights=lfm.HorseshoeWeights())
+    model = lfm.LatentFeatureModel(
+        node_covariates=["age"], pair_covariates=["age"], weights=lfm.HorseshoeWeights()
+    )
     fit = lfm.fit(graph, model, warmup=5, draws=8, out=tmp_path / "fit.nc")
     lfm.load(tmp_path / "fit.nc").save(tmp_path / "again.nc")
     loaded = lfm.load(tmp_path / "again.nc")
@@ -151,7 +173,9 @@ def test_a_saved_fit_is_whole(tmp_path, names):
 def test_loading_needs_neither_torch_nor_the_other_packages(fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     code = "import sys, lfm; lfm.load(sys.argv[1]).top_links(); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code, tmp_path / "fit.nc"], capture_output=True, text=True, check=True).stdout
+    loaded = subprocess.run(
+        [sys.executable, "-c", code, tmp_path / "fit.nc"], capture_output=True, text=True, check=True
+    ).stdout
     assert not {"torch", "pyro", "tcop", "experiments"} & set(loaded.split())
 
 
@@ -163,7 +187,12 @@ def test_damaged_and_newer_files_are_refused_by_name(fit, tmp_path):
         file["latent/W"][0, 0, 0, 0, 0] += 1
     with h5py.File(tmp_path / "newer.nc", "r+") as file:
         file.attrs["format_version"] = 2
-    for name, cause in (("cut", "damaged"), ("changed", "checksum"), ("newer", "upgrade"), ("absent", "no such")):
+    for name, cause in (
+        ("cut", "damaged"),
+        ("changed", "checksum"),
+        ("newer", "upgrade"),
+        ("absent", "no such"),
+    ):
         with pytest.raises(InputError, match=f"{name}.nc.*{cause}"):
             lfm.load(tmp_path / f"{name}.nc")
 
@@ -183,8 +212,18 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, stop_at, op
     with pytest.raises(InputError, match="--resume"):
         lfm.fit(FAMILIES, model, out=tmp_path / "fit.nc", **settings)
     with pytest.raises(InputError, match="another seed, model"):
-        lfm.fit(FAMILIES, lfm.LatentFeatureModel(offsets=True), seed=1, out=tmp_path / "fit.nc", resume=True, **settings)
-    assert_same_draws(lfm.fit(FAMILIES, model, out=tmp_path / "fit.nc", resume=True, **settings), lfm.fit(FAMILIES, model, **settings))
+        lfm.fit(
+            FAMILIES,
+            lfm.LatentFeatureModel(offsets=True),
+            seed=1,
+            out=tmp_path / "fit.nc",
+            resume=True,
+            **settings,
+        )
+    assert_same_draws(
+        lfm.fit(FAMILIES, model, out=tmp_path / "fit.nc", resume=True, **settings),
+        lfm.fit(FAMILIES, model, **settings),
+    )
 
 
 def test_the_kernel_and_the_model_work_with_pyros_tools():
@@ -199,11 +238,15 @@ def test_the_kernel_and_the_model_work_with_pyros_tools():
     assert torch.get_default_dtype() == torch.float32
 
 
-@pytest.mark.parametrize("options", [{}, {"link": "sparse"}, {"link": "probit", "offsets": True, "weights": lfm.LaplaceWeights()}])
+@pytest.mark.parametrize(
+    "options", [{}, {"link": "sparse"}, {"link": "probit", "offsets": True, "weights": lfm.LaplaceWeights()}]
+)
 def test_variational_inference_finds_planted_classes(options, tmp_path):
     cells = np.kron(np.eye(3), np.ones((8, 8)))
     cells[0, 1] = cells[1, 0] = cells[0, 20] = cells[20, 0] = np.nan
-    lfm.fit_variational(cells, lfm.LatentFeatureModel(**options), steps=150, draws=50).save(tmp_path / "fit.nc")
+    lfm.fit_variational(cells, lfm.LatentFeatureModel(**options), steps=150, draws=50).save(
+        tmp_path / "fit.nc"
+    )
     fit = lfm.load(tmp_path / "fit.nc")
     assert fit.predict([(0, 1)]) > 0.6 > 0.3 > fit.predict([(0, 20)])
     assert np.mean(fit.settings["elbo"][-20:]) > np.mean(fit.settings["elbo"][:5])
@@ -211,15 +254,24 @@ def test_variational_inference_finds_planted_classes(options, tmp_path):
 
 
 def test_prior_simulation_has_the_models_density():
-    model = lfm.LatentFeatureModel(features=lambda _: torch.ones(1), weights=lambda _: pyro.distributions.Normal(-1.0, 1e-9), truncation=1, intercept=False)
+    model = lfm.LatentFeatureModel(
+        features=lambda _: torch.ones(1),
+        weights=lambda _: pyro.distributions.Normal(-1.0, 1e-9),
+        truncation=1,
+        intercept=False,
+    )
     links, p = lfm.simulate(model, 100, directed=True).links, 1 / (1 + np.e)
     assert abs(links.sum() / 9900 - p) < 4 * np.sqrt(p * (1 - p) / 9900)
 
 
 @pytest.mark.parametrize("link", ["logit", "sparse"])
-@pytest.mark.parametrize("graph", [nx.empty_graph(3), nx.complete_graph(4), nx.path_graph(2), np.full((3, 3), np.nan)])
+@pytest.mark.parametrize(
+    "graph", [nx.empty_graph(3), nx.complete_graph(4), nx.path_graph(2), np.full((3, 3), np.nan)]
+)
 def test_degenerate_graphs_give_probabilities(graph, link):
-    probabilities = lfm.fit(graph, lfm.LatentFeatureModel(link=link), warmup=20, draws=10).link_probabilities()
+    probabilities = lfm.fit(
+        graph, lfm.LatentFeatureModel(link=link), warmup=20, draws=10
+    ).link_probabilities()
     assert ((probabilities >= 0) & (probabilities <= 1)).all()
 
 

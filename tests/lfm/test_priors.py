@@ -39,17 +39,32 @@ CASES = {
     "gaussian, probit": (Model(weights=lfm.GaussianWeights(), link="probit"), {"directed": True}),
     "beta-bernoulli, diagonal": (Model(features=lfm.BetaBernoulli(), diagonal=True), {}),
     "horseshoe": (Model(weights=lfm.HorseshoeWeights()), {}),
-    "horseshoe, directed": (Model(features=lfm.BetaBernoulli(2.0), weights=lfm.HorseshoeWeights()), {"directed": True}),
+    "horseshoe, directed": (
+        Model(features=lfm.BetaBernoulli(2.0), weights=lfm.HorseshoeWeights()),
+        {"directed": True},
+    ),
     "laplace": (Model(weights=lfm.LaplaceWeights()), SLOW),
     "power law": (Model(features=lfm.PowerLawIBP()), SLOW),
     "covariate features": (Model(features=lfm.CovariateFeatures()), SLOW | {"node_data": PEOPLE}),
-    "all terms": (Model(offsets=True, node_covariates=["age"], pair_covariates=["town"]), {"node_data": PEOPLE, "directed": True}),
-    "all terms, undirected": (Model(offsets=True, node_covariates=["town"], pair_covariates=["age"]), {"node_data": PEOPLE}),
+    "all terms": (
+        Model(offsets=True, node_covariates=["age"], pair_covariates=["town"]),
+        {"node_data": PEOPLE, "directed": True},
+    ),
+    "all terms, undirected": (
+        Model(offsets=True, node_covariates=["town"], pair_covariates=["age"]),
+        {"node_data": PEOPLE},
+    ),
     "sparse": (Model(link="sparse"), {}),
-    "sparse, strong": (Model(link="sparse", weights=lfm.GammaWeights(rate_prior=(3, 3))), {}),
-    "sparse, directed": (Model(link="sparse", weights=lfm.GammaWeights(rate_prior=(3, 3))), {"directed": True, "relations": 2}),
+    "sparse, strong": (Model(link="sparse", weights=lfm.GammaWeights(1, 0.5, (3, 3))), {}),
+    "sparse, directed": (
+        Model(link="sparse", weights=lfm.GammaWeights(1, 0.5, (3, 3))),
+        {"directed": True, "relations": 2},
+    ),
     "ordered weights": (Model(weights=ordered_weights), {}),
-    "a user's bounded weights and sticks": (Model(features=own_sticks, weights=bounded_weights), SLOW | {"directed": True}),
+    "a user's bounded weights and sticks": (
+        Model(features=own_sticks, weights=bounded_weights),
+        SLOW | {"directed": True},
+    ),
     "certain features": (Model(features=with_constant_feature), SLOW),
 }
 
@@ -72,7 +87,9 @@ def test_geweke_catches_a_broken_prior_update():
 
 def test_geweke_catches_a_broken_feature_update(monkeypatch):
     sweep = dense_features.sweep
-    monkeypatch.setattr(dense_features, "sweep", lambda rows, work, Z, odds, *rest: sweep(rows, work, Z, odds + 0.3, *rest))
+    monkeypatch.setattr(
+        dense_features, "sweep", lambda rows, work, Z, odds, *rest: sweep(rows, work, Z, odds + 0.3, *rest)
+    )
     assert not lfm.check_model(Model())
 
 
@@ -111,8 +128,14 @@ def one_way(Z, node, feature, context):
 @pytest.mark.parametrize(
     "options, name",
     [({"features": prior}, prior.__name__) for prior in (discrete, clipped, noisy, misshapen)]
-    + [({"weights": joint_weights}, "joint_weights"), ({"features": lfm.DependentFeatures(one_way)}, "one_way")]
-    + [({"features": lambda context: pyro.sample("Z", dist.Beta(1.0, 1.0))}, "'Z'"), ({"link": "sparse", "weights": lfm.GaussianWeights()}, "Gamma")],
+    + [
+        ({"weights": joint_weights}, "joint_weights"),
+        ({"features": lfm.DependentFeatures(one_way)}, "one_way"),
+    ]
+    + [
+        ({"features": lambda context: pyro.sample("Z", dist.Beta(1.0, 1.0))}, "'Z'"),
+        ({"link": "sparse", "weights": lfm.GaussianWeights()}, "Gamma"),
+    ],
 )
 def test_priors_that_cannot_be_sampled_exactly_are_refused_by_name(options, name):
     with pytest.raises(InputError, match=name):

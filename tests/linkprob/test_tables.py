@@ -21,9 +21,19 @@ def table(rows, columns=("source", "target", "time")):
 def test_every_form_gives_the_same_graph(nodes, density, directed, seed):
     graph = nx.gnp_random_graph(nodes, density, seed, directed)
     matrix = nx.to_numpy_array(graph)
-    rows = table([(i, j, matrix[i, j]) for i in graph for j in graph], ("From", "To", "Value")).sample(frac=1, random_state=seed)
+    rows = table([(i, j, matrix[i, j]) for i in graph for j in graph], ("From", "To", "Value")).sample(
+        frac=1, random_state=seed
+    )
     multigraph = (nx.MultiDiGraph if directed else nx.MultiGraph)(graph)
-    for form in (graph, multigraph, matrix, matrix[None], matrix.astype(bool), sparse.coo_matrix(matrix), rows):
+    for form in (
+        graph,
+        multigraph,
+        matrix,
+        matrix[None],
+        matrix.astype(bool),
+        sparse.coo_matrix(matrix),
+        rows,
+    ):
         assert_array_equal(np.nan_to_num(as_graph(form, directed).to_array()[0]), matrix)
 
 
@@ -31,7 +41,9 @@ def test_every_form_gives_the_same_graph(nodes, density, directed, seed):
 def test_numbered_cells_cover_each_cell_once(nodes, relations, directed):
     graph = as_graph(np.zeros((relations, nodes, nodes)), directed)
     cells = sorted(map(tuple, graph.numbered_cells(np.arange(graph.num_cells))))
-    assert cells == [(r, i, j) for r, i, j in np.ndindex(relations, nodes, nodes) if (i != j if directed else i < j)]
+    assert cells == [
+        (r, i, j) for r, i, j in np.ndindex(relations, nodes, nodes) if (i != j if directed else i < j)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -42,8 +54,16 @@ def test_numbered_cells_cover_each_cell_once(nodes, relations, directed):
         (table([("a", "b", 1), ("b", "a", 1), ("b", "c", 2), ("c", "b", 2)]), [1, 1], "both directions: 2"),
         (table([("a", "b", 1), ("a", "b", 2)]), [1, 1], "add to its weight: 1"),
         (table([("a", "b", 1), ("b", "c", None)]), [1, 1], "without a time"),
-        (table([("a", "b", 2.5), ("b", "c", 0), ("c", "c", 1)], ("source", "target", "weight")), [2.5], "self-loops"),
-        (table([("p", "a"), ("p", "a"), ("p", "b"), ("q", "c")], ("paper", "author")), [1], "listed twice on a paper merged: 1"),
+        (
+            table([("a", "b", 2.5), ("b", "c", 0), ("c", "c", 1)], ("source", "target", "weight")),
+            [2.5],
+            "self-loops",
+        ),
+        (
+            table([("p", "a"), ("p", "a"), ("p", "b"), ("q", "c")], ("paper", "author")),
+            [1],
+            "listed twice on a paper merged: 1",
+        ),
     ],
 )
 def test_dropped_and_merged_rows_are_counted(rows, weights, note):
@@ -70,15 +90,23 @@ def test_bad_graphs_are_refused(data, cause):
         as_graph(data)
 
 
-@given(st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.integers(1, 9)), min_size=1), st.integers(1, 12))
+@given(
+    st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.integers(1, 9)), min_size=1), st.integers(1, 12)
+)
 def test_ranking_metrics_equal_scikit_learns(rows, k):
     scores, labels, weights = map(np.array, zip(*rows, (2, True, 1), (3, False, 2)))
     weights = np.where(labels, 1, weights)
     ranking = Ranking(scores[labels], scores[~labels], weights[~labels])
     assert ranking.auroc() == pytest.approx(roc_auc_score(labels, scores, sample_weight=weights))
-    assert ranking.average_precision() == pytest.approx(average_precision_score(labels, scores, sample_weight=weights))
-    every = pd.DataFrame({"score": np.repeat(scores, weights), "label": np.repeat(labels, weights)}).sort_values("score")
-    assert ranking.precision_at(k) == pytest.approx(every.groupby("score")["label"].transform("mean").tail(k).mean())
+    assert ranking.average_precision() == pytest.approx(
+        average_precision_score(labels, scores, sample_weight=weights)
+    )
+    every = pd.DataFrame(
+        {"score": np.repeat(scores, weights), "label": np.repeat(labels, weights)}
+    ).sort_values("score")
+    assert ranking.precision_at(k) == pytest.approx(
+        every.groupby("score")["label"].transform("mean").tail(k).mean()
+    )
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

@@ -42,7 +42,9 @@ def test_the_command_line_knows_every_measure():
 def test_measure_equals_its_formula(measure, papers):
     graph = oracles.weighted_graph(papers)
     pairs = list(combinations(graph, 2))
-    assert_allclose(tcop.fit(papers, measure).score(pairs), [ORACLES[measure](graph, *pair) for pair in pairs], rtol=1e-10)
+    assert_allclose(
+        tcop.fit(papers, measure).score(pairs), [ORACLES[measure](graph, *pair) for pair in pairs], rtol=1e-10
+    )
 
 
 def test_link_score_over_four_steps():
@@ -90,7 +92,14 @@ def test_scores_ignore_row_order_column_order_and_the_clock(measure, continuous,
 @pytest.mark.parametrize("measure", tcop.MEASURES)
 @pytest.mark.parametrize(
     "graph",
-    [nx.empty_graph(3), nx.complete_graph(4), nx.path_graph(2), nx.cycle_graph(4), nx.star_graph(3), nx.Graph({0: [1], 2: [3], 4: []})],
+    [
+        nx.empty_graph(3),
+        nx.complete_graph(4),
+        nx.path_graph(2),
+        nx.cycle_graph(4),
+        nx.star_graph(3),
+        nx.Graph({0: [1], 2: [3], 4: []}),
+    ],
 )
 def test_degenerate_graphs_score_finite(measure, graph):
     scorer = tcop.fit(graph, measure)
@@ -115,7 +124,9 @@ def test_top_links_equal_scoring_all_pairs(measure):
     assert_top_is_exact(tcop.fit(data, measure), data.to_networkx(), (1, 30, 2000, 60_000))
 
 
-@pytest.mark.parametrize("options", [{"score": "marginal-product"}, {"size": 8, "max_length": 5}, {"size": 3}])
+@pytest.mark.parametrize(
+    "options", [{"score": "marginal-product"}, {"size": 8, "max_length": 5}, {"size": 3}]
+)
 def test_top_links_under_other_settings(options):
     data = experiments.load(experiments.heavy_tailed(400, 900))
     assert_top_is_exact(tcop.fit(data, **options), data.to_networkx(), (5, 300))

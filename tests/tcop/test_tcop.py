@@ -21,13 +21,21 @@ from tcop.pairs import far_pairs, near_pairs
 def test_condmat_scores_equal_pgmpy_and_marginals_equal_counts(benchmark_data):
     data = experiments.load("condmat", until=1999)
     papers = pd.DataFrame(
-        {"paper": np.repeat(np.arange(len(data.time)), data.sizes), "author": data.nodes[data.members], "time": np.repeat(data.time, data.sizes)}
+        {
+            "paper": np.repeat(np.arange(len(data.time)), data.sizes),
+            "author": data.nodes[data.members],
+            "time": np.repeat(data.time, data.sizes),
+        }
     )
     graph, rng = oracles.weighted_graph(papers), np.random.default_rng(0)
     scorer, total = tcop.fit(papers, half_life=1, gamma=0.5), graph.size(weight="w")
-    near = near_pairs(scorer.history, 400, rng)
+    near = near_pairs(scorer.history, 600, rng)
     far = far_pairs(scorer.history, near.population, 100, rng)
-    pairs = [(scorer.nodes[u], scorer.nodes[v]) for sample in (near, far) for u, v in zip(sample.source, sample.target)]
+    pairs = [
+        (scorer.nodes[u], scorer.nodes[v])
+        for sample in (near, far)
+        for u, v in zip(sample.source, sample.target)
+    ]
     pairs += list(graph.edges)[::1000]
     scores, kinds = scorer.score(pairs), Counter()
     assert_allclose(tcop.fit(papers, half_life=1, gamma=0.5, backend="pgmpy").score(pairs), scores, rtol=1e-9)
@@ -36,10 +44,14 @@ def test_condmat_scores_equal_pgmpy_and_marginals_equal_counts(benchmark_data):
         network = scorer.network(*pair)
         induced, (nodes, joint) = graph.subgraph(network.nodes), oracles.enumerated_joint(network)
         kinds.update({"cyclic": not nx.is_chordal(induced), "apart": not nx.is_connected(induced)})
-        assert {frozenset(factor.variables) for factor in network.factors} == set(map(frozenset, nx.find_cliques(induced)))
+        assert {frozenset(factor.variables) for factor in network.factors} == set(
+            map(frozenset, nx.find_cliques(induced))
+        )
         assert oracles.marginal(nodes, joint, pair)[1, 1] == pytest.approx(score, rel=1e-9)
         for clique in nx.find_cliques(induced):
-            assert_allclose(oracles.marginal(nodes, joint, clique), oracles.counted_table(graph, clique, total), rtol=1e-8)
+            assert_allclose(
+                oracles.marginal(nodes, joint, clique), oracles.counted_table(graph, clique, total), rtol=1e-8
+            )
     assert len(pairs) >= 500 and kinds["cyclic"] >= 30 and kinds["apart"] >= 30
 
 
@@ -60,7 +72,9 @@ def test_neighbourhood_equals_the_greedy_choice_among_all_paths(seed, size, max_
 @given(oracles.histories)
 def test_back_ends_and_explanations_agree_with_enumeration(papers):
     scorer, pairs = tcop.fit(papers), list(combinations(papers["author"].unique(), 2))[::7]
-    assert_allclose(tcop.fit(papers, backend="pgmpy").score(pairs), scorer.score(pairs), rtol=1e-9, atol=1e-18)
+    assert_allclose(
+        tcop.fit(papers, backend="pgmpy").score(pairs), scorer.score(pairs), rtol=1e-9, atol=1e-18
+    )
     for pair in pairs:
         explanation, (nodes, joint) = scorer.explain(*pair), oracles.enumerated_joint(scorer.network(*pair))
         assert explanation.joint == pytest.approx(explanation.score, rel=1e-9)
@@ -69,7 +83,9 @@ def test_back_ends_and_explanations_agree_with_enumeration(papers):
 
 
 def test_closed_forms_on_a_path():
-    links = pd.DataFrame({"source": list("abcdefx"), "target": list("bcdefgy"), "weight": [1, 2, 3, 4, 5, 6, 79.0]})
+    links = pd.DataFrame(
+        {"source": list("abcdefx"), "target": list("bcdefgy"), "weight": [1, 2, 3, 4, 5, 6, 79.0]}
+    )
     scorer = tcop.fit(links, size=3)
     assert_allclose(scorer.score([("a", "b"), ("a", "x")]), [0.01, 0.01 * 0.79])
     assert scorer.score([("b", "d")]) == pytest.approx(0.02 * 0.03 / 0.05 + 0.01 * 0.04 / 0.95)
@@ -80,7 +96,11 @@ def test_appendix_b():
     edges = [(195, 6246), (6246, 6587), (6246, 37227), (6587, 37227), (6587, 10497), (10497, 37227)]
     scorer = tcop.fit(nx.Graph([*edges, *nx.path_graph(20).edges]))
     explanation = scorer.explain(195, 6587)
-    assert sorted(map(sorted, explanation.cliques)) == [[195, 6246], [6246, 6587, 37227], [6587, 10497, 37227]]
+    assert sorted(map(sorted, explanation.cliques)) == [
+        [195, 6246],
+        [6246, 6587, 37227],
+        [6587, 10497, 37227],
+    ]
     assert sorted(map(sorted, explanation.separators)) == [[6246], [6587, 37227]]
     assert [message.direction for message in explanation.messages] == ["up", "up", "down", "down"]
     nodes, joint = oracles.enumerated_joint(scorer.network(195, 6587))
@@ -90,7 +110,9 @@ def test_appendix_b():
             if message.receiver == potential.nodes:
                 operands += [message.table.values, [nodes.index(node) for node in message.table.nodes]]
         assert_allclose(np.einsum(*operands, operands[1]), oracles.marginal(nodes, joint, potential.nodes))
-    assert_allclose(explanation.marginals[nodes], [oracles.marginal(nodes, joint, [node])[1] for node in nodes])
+    assert_allclose(
+        explanation.marginals[nodes], [oracles.marginal(nodes, joint, [node])[1] for node in nodes]
+    )
     assert "separator" in str(explanation) and len(explanation.plot().axes) == 3
 
 
@@ -106,15 +128,24 @@ def test_a_users_tiny_potentials_are_summed_exactly(backend):
         assert scorer.score([pair]) == pytest.approx(expected, rel=1e-9)
 
 
-@pytest.mark.parametrize("table", [lambda clique: -clique.marginal, lambda clique: 0 * clique.marginal, lambda _: np.ones(3)])
+@pytest.mark.parametrize(
+    "table", [lambda clique: -clique.marginal, lambda clique: 0 * clique.marginal, lambda _: np.ones(3)]
+)
 def test_invalid_potentials_are_refused(table):
     with pytest.raises(InputError, match="potential"):
         tcop.fit(nx.path_graph(5), potential=table).score([(0, 2)])
 
 
 def test_weightings():
-    papers = pd.DataFrame({"paper": [0, 0, 0, 1, 1, 2, 2], "author": list("abcabxy"), "time": [0, 0, 0, 1, 1, 2, 2]})
-    expected = {"decay": (0.625, 0.125), "time-score": (0.75, 0.125), "static": (1.5, 0.5), lambda age, size: size: (5, 3)}
+    papers = pd.DataFrame(
+        {"paper": [0, 0, 0, 1, 1, 2, 2], "author": list("abcabxy"), "time": [0, 0, 0, 1, 1, 2, 2]}
+    )
+    expected = {
+        "decay": (0.625, 0.125),
+        "time-score": (0.75, 0.125),
+        "static": (1.5, 0.5),
+        lambda age, size: size: (5, 3),
+    }
     for weighting, (ab, ac) in expected.items():
         score = tcop.fit(papers, weighting=weighting, half_life=1, gamma=1).score([("a", "b"), ("a", "c")])
         assert score[0] / score[1] == pytest.approx(ab / ac)
@@ -132,7 +163,10 @@ def test_settings_are_chosen_from_the_history():
     assert tcop.fit(papers).half_life < tcop.fit(scrambled).half_life
 
 
-@pytest.mark.parametrize("options", [{"size": 30}, {"half_life": 0}, {"weighting": "x"}, {"gamma": -1}, {"colour": 1}, {"max_length": 9}])
+@pytest.mark.parametrize(
+    "options",
+    [{"size": 30}, {"half_life": 0}, {"weighting": "x"}, {"gamma": -1}, {"colour": 1}, {"max_length": 9}],
+)
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError, match=next(iter(options))):
         tcop.fit(nx.path_graph(4), **options)
@@ -140,5 +174,7 @@ def test_bad_options_are_refused(options):
 
 def test_scoring_imports_neither_pgmpy_nor_the_other_packages():
     code = "import sys, tcop; tcop.fit([[0, 1, 0], [1, 0, 1], [0, 1, 0]]).top_links(1); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert not {"pgmpy", "torch", "lfm", "experiments"} & set(loaded)

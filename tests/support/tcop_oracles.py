@@ -29,7 +29,9 @@ def weighted_graph(papers, half_life=1.0, gamma=0.5):
         for a, b in combinations(sorted(authors), 2):
             edge = graph.get_edge_data(a, b, {"w": 0, "count": 0, "age": np.inf})
             weight = (len(authors) - 1) ** -gamma * 0.5 ** ((now - time) / half_life)
-            graph.add_edge(a, b, w=edge["w"] + weight, count=edge["count"] + 1, age=min(edge["age"], now - time))
+            graph.add_edge(
+                a, b, w=edge["w"] + weight, count=edge["count"] + 1, age=min(edge["age"], now - time)
+            )
     return graph
 
 
@@ -67,7 +69,9 @@ def neighbourhood(graph, u, v, size, max_length):
 def time_score(graph, u, v):
     legs = [(graph[u][z], graph[v][z]) for z in nx.common_neighbors(graph, u, v)]
     return sum(
-        harmonic_mean([a["count"], b["count"]]) * 0.5 ** min(a["age"], b["age"]) / (abs(a["age"] - b["age"]) + 1)
+        harmonic_mean([a["count"], b["count"]])
+        * 0.5 ** min(a["age"], b["age"])
+        / (abs(a["age"] - b["age"]) + 1)
         for a, b in legs
     )
 
@@ -77,7 +81,11 @@ def link_score(graph, u, v, max_length=3):
     for path in nx.all_simple_paths(graph, u, v, max_length):
         edges = [graph[a][b] for a, b in pairwise(path)]
         idle = mean(float(min(edge["age"] for edge in graph[node].values())) for node in path)
-        weight = harmonic_mean([edge["count"] for edge in edges]) * 0.5**idle / (min(edge["age"] for edge in edges) + 1)
+        weight = (
+            harmonic_mean([edge["count"] for edge in edges])
+            * 0.5**idle
+            / (min(edge["age"] for edge in edges) + 1)
+        )
         by_length[len(edges)].append(weight)
     return sum(mean(weights) / (length - 1) for length, weights in by_length.items() if length > 1)
 
