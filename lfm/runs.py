@@ -53,6 +53,7 @@ def advance(
 ) -> tuple[Chain, list[Sites]]:
     """One segment of one chain, on a copy: the original stays whole if the run is interrupted."""
     chain, rng, kept = deepcopy(chain), schedule.rng(index, done), []
+    sampler.forget()
     for sweep in range(done, min(done + SEGMENT, schedule.sweeps)):
         stats = sampler.sweep(chain, rng, adapt=sweep < schedule.warmup)
         if schedule.kept_after(sweep + 1) > schedule.kept_after(sweep):

@@ -1,30 +1,35 @@
 """How hot loops are compiled, and how their work is spread over cores."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
 from typing import Any, Literal, TypeVar
 
 import numba
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import LokyBackend, ThreadingBackend, get_active_backend
 from numba.extending import is_jitted
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Result = TypeVar("Result")
 Where = Literal["threads", "processes", "here"]
+_LOCAL_BACKENDS = (LokyBackend, ThreadingBackend)
 
-# Kernels release the GIL and run on joblib's threads. numba's own parallel=True would start an
+# Kernels release the GIL and run on plain threads. numba's own parallel=True would start an
 # OpenMP pool that clashes with torch's and aborts forked children.
 _njit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
 kernel: Callable[[Callable[..., Any]], Any] = _njit()
 
 # For inner functions that allocate nothing. Without reference counting, passing a tuple of arrays is
 # free; with it, each array costs two atomic operations a call.
-inner: Callable[[Callable[..., Any]], Any] = _njit(_nrt=False)
+inner: Callable[[Callable[..., Any]], Any] = _njit(_nrt=False, forceinline=True)
 
 # As `inner`, and sums and products may be reordered so that they vectorise. Infinities keep their meaning.
-vectorised: Callable[[Callable[..., Any]], Any] = _njit(_nrt=False, fastmath={"reassoc", "contract", "nsz"})
+vectorised: Callable[[Callable[..., Any]], Any] = _njit(
+    _nrt=False, forceinline=True, fastmath={"reassoc", "contract", "nsz"}
+)
 
 
 def parallel_map(
@@ -40,11 +45,17 @@ def parallel_map(
     tasks = list(tasks)
     if len(tasks) < 2 or jobs == 1:
         return [function(*task) for task in tasks]
+    if where == "here" or (where == "threads" and isinstance(get_active_backend()[0], _LOCAL_BACKENDS)):
+        # joblib polls its threads every 10 ms, which is longer than many of these jobs take.
+        pool = ThreadPoolExecutor(cpu_count() if jobs < 0 else jobs)
+        try:
+            return list(pool.map(lambda task: function(*task), tasks))
+        finally:
+            pool.shutdown(cancel_futures=True)
     call: Any = function
     if is_jitted(function):  # a kernel would be pickled by value, and compiled again by every worker
         call = partial(_call_by_name, call.__module__, call.__name__)
-    placement = {"require": "sharedmem"} if where == "here" else {"prefer": where}
-    return Parallel(jobs, max_nbytes=None, batch_size=1, **placement)(delayed(call)(*task) for task in tasks)
+    return Parallel(jobs, max_nbytes=None, batch_size=1, prefer=where)(delayed(call)(*task) for task in tasks)
 
 
 def _call_by_name(module: str, name: str, *arguments: Any) -> Any:

@@ -11,7 +11,11 @@ from tcop.potentials import Local, fit_factors, load_neighbourhood, new_local
 @kernel
 def score_pairs(source: Array, target: Array, graph: Ranked, size: int, max_length: int) -> Array:
     """For ranked nodes, sorted by source."""
-    search, local, scores = new_search(len(graph.activity), size), new_local(size), np.empty(len(source))
+    search, local, scores = (
+        new_search(len(graph.activity), size),
+        new_local(len(graph.activity), size),
+        np.empty(len(source)),
+    )
     end = 0
     while end < len(source):
         start, u, searching = end, np.int64(source[end]), 0.0
@@ -48,7 +52,7 @@ def _both_on(local: Local, count: int, factors: int) -> float:
 @kernel
 def describe_pair(u: int, v: int, graph: Ranked, size: int, max_length: int) -> tuple[Array, Local, int]:
     """The members, the filled scratch space and the number of factors, by the same steps as `score_pairs`."""
-    search, local = new_search(len(graph.activity), size), new_local(size)
+    search, local = new_search(len(graph.activity), size), new_local(len(graph.activity), size)
     set_source(graph, search, u, np.bool_(False))
     count = central_neighbourhood(graph, search, u, v, max_length, np.bool_(False))
     load_neighbourhood(graph, local, search.members[:count])

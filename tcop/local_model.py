@@ -57,7 +57,8 @@ def build_model(
         {scope for scope in scopes if not any(scope | other == other != scope for other in scopes)}
     )
     cliques = [tuple(i for i in range(count) if mask >> i & 1) for mask in masks]
-    weights = local.weights[:count, :count].copy()
+    linked = local.adjacent[:count, None] >> np.arange(count) & ~np.eye(count, dtype=bool)
+    weights = np.where(linked, local.weights[:count, :count], 0)
     tables = [np.ones(_shape(mask, count)) for mask in masks]
     if potential is None:
         for scope, factor in zip(scopes, local.factors):

@@ -168,7 +168,12 @@ def _finish(
         search.path,
         search.members[0],
     )
-    top_gate = key[neighbours[starts[u]]]
+    top = starts[u]
+    while top < starts[u + 1] and _on_path(path, depth, neighbours[top]):
+        top += 1
+    if top == starts[u + 1]:
+        return best
+    top_gate = key[neighbours[top]]
     for c in neighbours[starts[path[depth]] : starts[path[depth] + 1]]:
         if total + key[c] + top_gate <= best:
             break

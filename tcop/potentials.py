@@ -16,13 +16,15 @@ from tcop.neighbourhood import Ranked
 
 TOLERANCE = 1e-10
 MAX_ROUNDS = 200
+SHORT_ROW = 48
 trailing_zeros: Any = numbers.trailing_zeros  # the lowest node in a mask
 
 
 class Local(NamedTuple):
     """Scratch space for one neighbourhood."""
 
-    weights: Array  # (size, size)
+    places: Array  # for each node of the graph: size minus its place in the neighbourhood, or 0
+    weights: Array  # (size, size + 1); valid only where `adjacent` has a link
     adjacent: Array  # each node's neighbours and itself, as a mask
     outside: Array  # each node's weight to the rest of the graph
     scopes: Array  # the factors' cliques
@@ -34,10 +36,11 @@ class Local(NamedTuple):
 
 
 @kernel
-def new_local(size: int) -> Local:
+def new_local(nodes: int, size: int) -> Local:
     most, states = size + int(3 ** (size / 3)) + 1, 1 << size  # Moon and Moser's bound on maximal cliques
     return Local(
-        np.zeros((size, size)),
+        np.zeros(nodes, np.int8),
+        np.zeros((size, size + 1)),
         np.zeros(size, np.int64),
         np.zeros(size),
         np.zeros(most, np.int64),
@@ -51,24 +54,40 @@ def new_local(size: int) -> Local:
 
 @inner
 def load_neighbourhood(graph: Ranked, local: Local, members: Array) -> None:
+    """Short rows are read whole, which costs less than searching them; only pairs of busy nodes are searched."""
+    starts, spare, busy = graph.rows.starts, len(local.outside), 0
     for i in range(len(members)):
+        local.places[members[i]] = spare - i
+        busy |= (starts[members[i] + 1] - starts[members[i]] > SHORT_ROW) << i
+    for i in range(len(members)):
+        if not busy >> i & 1:
+            _read_row(graph, local, members[i], i)
+    while busy:
+        i, busy = trailing_zeros(busy), busy & (busy - 1)
         local.adjacent[i], local.outside[i] = 1 << i, graph.activity[members[i]]
-        for j in range(i):
-            arc = find_arc(graph.rows, max(members[i], members[j]), min(members[i], members[j]))
-            weight = graph.weights[arc] if arc >= 0 else 0.0
-            local.weights[i, j] = local.weights[j, i] = weight
-            local.adjacent[i] |= (arc >= 0) << j
-            local.adjacent[j] |= (arc >= 0) << i
-            local.outside[i] -= weight
-            local.outside[j] -= weight
-    for i, node in enumerate(members):
-        if local.outside[i] < 1e-3 * graph.activity[node]:  # the subtraction has lost digits
-            local.outside[i] = 0
-            for arc in range(graph.rows.starts[node], graph.rows.starts[node + 1]):
-                inside = False
-                for member in members:
-                    inside |= member == graph.rows.neighbours[arc]
-                local.outside[i] += 0 if inside else graph.weights[arc]
+        for j in range(len(members)):
+            if busy >> j & 1:
+                arc = find_arc(graph.rows, max(members[i], members[j]), min(members[i], members[j]))
+                linked, local.weights[i, j] = arc >= 0, graph.weights[arc]
+            else:
+                linked, local.weights[i, j] = local.adjacent[j] >> i & 1 > 0, local.weights[j, i]
+            local.adjacent[i] |= linked << j
+            local.outside[i] -= local.weights[i, j] * (linked and i != j)
+        if local.outside[i] < 1e-3 * graph.activity[members[i]]:  # the subtraction has lost digits
+            _read_row(graph, local, members[i], i)
+    for node in members:
+        local.places[node] = 0
+
+
+@inner
+def _read_row(graph: Ranked, local: Local, node: int, i: int) -> None:
+    """Without a branch: weights to nodes outside the neighbourhood land in a spare column."""
+    spare, adjacent, outside = len(local.outside), 1 << i, 0.0
+    for arc in range(np.uint64(graph.rows.starts[node]), np.uint64(graph.rows.starts[node + 1])):
+        j = spare - local.places[graph.rows.neighbours[arc]]
+        local.weights[i, np.uint64(j)] = graph.weights[arc]
+        adjacent, outside = adjacent | 1 << j, outside + graph.weights[arc] * (j == spare)
+    local.adjacent[i], local.outside[i] = adjacent & ~(1 << spare), outside
 
 
 @inner

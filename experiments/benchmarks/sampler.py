@@ -8,7 +8,14 @@ import pyro
 import pyro.distributions as dist
 
 import lfm
-from experiments.benchmarks.harness import Row, benchmark_or, has_peer, peak_megabytes, seconds
+from experiments.benchmarks.harness import (
+    Row,
+    benchmark_or,
+    has_peer,
+    in_new_process,
+    peak_megabytes,
+    seconds,
+)
 from experiments.generators import heavy_tailed
 from lfm.priors.features import ALPHA_PRIOR
 from lfm.sampler.chain import Sampler
@@ -80,11 +87,11 @@ def run(quick: bool) -> Iterator[Row]:
         )
         peaks[label] = peak_megabytes()
     if has_peer("numpyro"):
-        times["NumPyro DiscreteHMCGibbs"] = _numpyro_seconds(graph, 1 if quick else 5)
+        times["NumPyro DiscreteHMCGibbs"] = in_new_process(_numpyro_seconds, graph, 1 if quick else 15)
     for label, time in times.items():
         speed = {
             "ms per sweep": 1000 * time,
             "sweeps per s": 1 / time,
             "times the default's": time / times["defaults"],
         }
-        yield {"graph": name, "sampler": label, **speed, "peak MB": peaks.get(label, peak_megabytes())}
+        yield {"graph": name, "sampler": label, **speed, "peak MB": peaks.get(label)}

@@ -59,7 +59,7 @@ class DependentFeatures:
 class _Joint(dist.TorchDistribution):
     """Z's distribution for the Pyro model: unnormalised, and drawn by Gibbs sweeps over the prior alone."""
 
-    arg_constraints: ClassVar = {}
+    arg_constraints: ClassVar[dict[str, Any]] = {}
     support = dist.constraints.independent(dist.constraints.boolean, 2)
 
     def __init__(self, prior: DependentFeatures, context: Context) -> None:

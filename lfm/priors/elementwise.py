@@ -45,7 +45,8 @@ class Other:
             return self.distribution.sample(torch.Size(shape)).numpy()
 
     def log_density(self, values: Array) -> Array:
-        return log_density(self.distribution, torch.from_numpy(values)).numpy()
+        with torch.no_grad():
+            return log_density(self.distribution, torch.from_numpy(values)).numpy()
 
 
 Elementwise = Normal | Gamma | Other

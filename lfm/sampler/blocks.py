@@ -31,8 +31,8 @@ class FeatureBlock:
     def _check(self, generic: GenericPrior) -> None:
         rng, certain = np.random.default_rng(0), []
         for _ in range(50):
-            position = generic.split(rng.uniform(-3, 3, generic.size))
-            pi, again = (np.asarray(generic.output(position, unconstrained=True)) for _ in range(2))
+            position = rng.uniform(-3, 3, generic.size)
+            pi, again = (_as_array(generic.output_at(position)) for _ in range(2))
             if not _broadcasts(pi.shape, self.shape) or not ((pi >= 0) & (pi <= 1)).all():
                 raise InputError(
                     f"the prior {generic.name} must return probabilities of shape (K,) or (N, K)"
@@ -51,7 +51,7 @@ class FeatureBlock:
         if self.generic is None:
             log_odds = self.prior.log_odds(sites)
         else:
-            pi = np.asarray(self.generic.output(sites), dtype=float)
+            pi = _as_array(self.generic.output(sites))
             with np.errstate(divide="ignore"):
                 log_odds = np.log(pi) - np.log1p(-pi)
         return np.atleast_2d(log_odds) * np.ones(self.shape[1])
@@ -79,7 +79,7 @@ class WeightBlock:
         self.prior, self.generic = prior, None
         if not has_exact_update(prior):
             self.generic = generic = GenericPrior(prior, context, "weights")
-            example = generic.output(generic.split(np.zeros(generic.size)), unconstrained=True)
+            example = generic.output_at(np.zeros(generic.size))
             shape = (len(context.relations), context.num_features, context.num_features)
             if (
                 not isinstance(example, dist.TorchDistribution | torch.distributions.Distribution)
@@ -116,6 +116,10 @@ class WeightBlock:
             return torch.where(counted, log_density(distribution, safe), 0).sum()
 
         return self.generic.update(sites, likelihood, tuning, rng, adapt)
+
+
+def _as_array(values: Any) -> Array:
+    return torch.as_tensor(values, dtype=torch.float64).detach().numpy()
 
 
 def _broadcasts(shape: tuple[int, ...], to: tuple[int, ...]) -> bool:

@@ -54,6 +54,11 @@ class Sampler:
         dependent = isinstance(self.model.features, DependentFeatures)
         return dependent or self.features.generic is not None or self.weights.generic is not None
 
+    def forget(self) -> None:
+        """Make the next sweeps depend on the chain alone, to the last bit."""
+        for block in filter(None, (self.features.generic, self.weights.generic)):
+            block.forget()
+
     def prior_sites(self, rng: Generator, given: Sites | None = None) -> Sites:
         return prior_sites(self.model, self.context, self.terms, rng, given)
 
@@ -107,6 +112,7 @@ class Sampler:
 
     def widen(self, chain: Chain, rng: Generator) -> Chain:
         """Carry a chain over from a smaller truncation. The new features start empty."""
+        self.forget()
         fresh = self.prior_sites(rng)
         fresh["Z"][:] = 0
         sites = deepcopy(chain.sites)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lfm.sampler.numerics import add_to, feature_lists, log_link, log_link_slope
+from lfm.sampler.numerics import add_to, exp, feature_lists, log_link, log_link_slope
 from linkprob.compiled import Array, inner, kernel, vectorised
 
 
@@ -74,9 +74,23 @@ def fill_predictors(cells: Cells, scratch: Scratch, W: Array, coefficients: Arra
 
 
 @vectorised
+def _logit_log_likelihood(signs: Array, predictors: Array) -> float:
+    """With one logarithm for all cells: each factor is at most 2, so a thousand cannot overflow."""
+    linear, product = 0.0, 1.0
+    for cell in range(len(signs)):
+        linear += min(signs[cell] * predictors[cell], 0.0)
+        product *= 1 + abs(signs[cell]) * exp(-min(abs(predictors[cell]), 700.0))
+    return linear - np.log(product)
+
+
+@vectorised
 def log_likelihood(cells: Cells, scratch: Scratch, relation: int, W: Array, coefficients: Array) -> float:
     fill_predictors(cells, scratch, W, coefficients)
     signs, total = cells.signs[relation], 0.0
+    if cells.logit:
+        for start in range(0, len(signs), 512):
+            total += _logit_log_likelihood(signs[start : start + 512], scratch.cells[start : start + 512])
+        return total
     for cell in range(len(signs)):
         total += abs(signs[cell]) * log_link(cells.table, signs[cell] * scratch.cells[cell])
     return total

@@ -39,6 +39,7 @@ class Work(NamedTuple):
     predictor: Array
     odds: Array
     column: Array
+    ones: Array
 
 
 @kernel
@@ -49,7 +50,8 @@ def prepare(rows: Rows, Z: Array, W: Array, node_effects: Array, pair_coefficien
     sides = len(W) * directions
     work = Work(
         np.empty((sides, K, K)), np.empty((sides, nodes)), np.zeros(width), pair_coefficients,
-        np.zeros((K, width)), np.empty((2, K, width)), np.zeros(nodes), np.empty(width), np.empty(width), np.empty(K),
+        np.zeros((K, width)), np.empty((2, K, width)), np.zeros(nodes), np.empty(width), np.empty(width),
+        np.empty(K), np.ones(width),
     )  # fmt: skip
     for side in range(sides):
         relation, incoming = divmod(side, directions)
@@ -142,10 +144,10 @@ def _tabled(table: Array, signs: Array, predictor: Array, effects: Array, change
 
 @inner
 def _log_likelihood(rows: Rows, work: Work, i: int, k: int, change: int, by_odds: bool) -> float:
-    """Of node i's row, were feature k switched on (change = 1) or off (-1)."""
+    """Of node i's row, were feature k switched on (change = 1), off (-1) or left (0)."""
     effects = work.effects[k]
     if by_odds:
-        factors, total = work.factors[(1 - change) // 2, k], 0.0
+        factors, total = work.factors[(1 - change) // 2, k] if change else work.ones, 0.0
         for start in range(0, len(effects), _BLOCK):
             total -= np.log(_product(work.odds[start : start + _BLOCK], factors[start : start + _BLOCK]))
         if total > -np.inf:
@@ -168,9 +170,12 @@ def _flip(work: Work, Z: Array, i: int, k: int, by_odds: bool) -> None:
 
 @inner
 def _update_row(rows: Rows, work: Work, Z: Array, i: int, first: int, margins: Array) -> bool:
-    """Update the features from `first` on. `margins` are their prior log-odds plus logistic noise."""
+    """Update the features from `first` on, and leave the row loaded; return whether it has odds.
+
+    `margins` are the features' prior log-odds plus logistic noise.
+    """
     by_odds = _load_row(rows, work, Z, i)
-    current = _tabled(rows.table, rows.signs[i], work.predictor, work.effects[0], 0)
+    current = _log_likelihood(rows, work, i, 0, 0, by_odds)
     changed = False
     for k in range(first, first + len(margins)):
         change = 1 - 2 * Z[i, k]
@@ -182,12 +187,12 @@ def _update_row(rows: Rows, work: Work, Z: Array, i: int, first: int, margins: A
                 current, changed = flipped, True
     if changed:
         _set_effects(work, Z, i, rows.logit)
-    return changed
+    return by_odds
 
 
 @inner
 def _swap_feature(
-    rows: Rows, work: Work, Z: Array, i: int, log_odds: Array, pick: float, noise: Array
+    rows: Rows, work: Work, Z: Array, i: int, log_odds: Array, pick: float, noise: Array, by_odds: bool
 ) -> None:
     """Take one of node i's features away, and give it one of those it then lacks, drawn from the conditional.
 
@@ -202,7 +207,6 @@ def _swap_feature(
         old += 1
     if not held or log_odds[old] == np.inf:
         return
-    by_odds = _load_row(rows, work, Z, i)
     _flip(work, Z, i, old, by_odds)
     new, best = old, _log_likelihood(rows, work, i, old, 1, by_odds) + log_odds[old] + noise[old]
     for k in range(Z.shape[1]):
@@ -225,13 +229,13 @@ def sweep(
         prior = log_odds[min(i, len(log_odds) - 1)]
         for k in range(len(noise)):
             noise[k] = prior[k] + rng.logistic()
-        _update_row(rows, work, Z, i, 0, noise)
+        by_odds = _update_row(rows, work, Z, i, 0, noise)
         if rng.random() < swap_share:
             for k in range(len(noise)):
                 noise[k] = -np.log(
                     rng.standard_exponential()
                 )  # the largest with Gumbel noise is an exact draw
-            _swap_feature(rows, work, Z, i, prior, rng.random(), noise)
+            _swap_feature(rows, work, Z, i, prior, rng.random(), noise, by_odds)
 
 
 @kernel

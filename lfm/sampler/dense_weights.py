@@ -124,40 +124,57 @@ def metropolis(
     """Move each weight in turn to its proposal if the log-likelihood gains more than minus its margin."""
     scratch = new_scratch(cells, Z, np.float64)
     starts, holders = feature_lists(np.ascontiguousarray(Z.T))
+    current, touched = np.empty(len(scratch.cells)), np.empty(len(Z) ** 2, np.uint32)
+    proposed, repeats = np.empty(len(touched)), np.empty(len(touched), np.uint32)
     for r in range(len(W)):
         fill_predictors(cells, scratch, W[r], coefficients[r])
+        signs, predictors = cells.signs[r], scratch.cells
+        for cell in range(len(signs)):
+            current[cell] = log_link(cells.table, signs[cell] * predictors[cell])
         for index in range(len(entries)):
             k, m = entries[index, 0], entries[index, 1]
-            if margins[r, index] > -np.inf:
-                first, second = holders[starts[k] : starts[k + 1]], holders[starts[m] : starts[m + 1]]
-                change = proposals[r, index] - W[r, k, m]
-                if _shift(cells, scratch, r, first, second, k == m, change, True) > -margins[r, index]:
-                    _scatter(cells, entries[index : index + 1], proposals[r, index:], W[r])
-                else:
-                    _shift(cells, scratch, r, first, second, k == m, -change, False)
+            if not margins[r, index] > -np.inf:
+                continue
+            count = _cells_between(
+                cells,
+                Z,
+                holders[starts[k] : starts[k + 1]],
+                holders[starts[m] : starts[m + 1]],
+                k,
+                m,
+                touched,
+                repeats,
+            )
+            change, gain = proposals[r, index] - W[r, k, m], 0.0
+            for place in range(count):
+                cell = touched[place]
+                proposed[place] = log_link(
+                    cells.table, signs[cell] * (predictors[cell] + change * repeats[place])
+                )
+                gain += proposed[place] - current[cell]  # 0 for an unknown cell, whose sign is 0
+            if gain > -margins[r, index]:
+                _scatter(cells, entries[index : index + 1], proposals[r, index:], W[r])
+                for place in range(count):
+                    current[touched[place]] = proposed[place]
+                    predictors[touched[place]] += change * repeats[place]
 
 
 @inner
-def _shift(
-    cells: Cells,
-    scratch: Scratch,
-    relation: int,
-    first: Array,
-    second: Array,
-    same: bool,
-    change: float,
-    score: bool,
-) -> float:
-    """Add to the predictors between two groups of nodes; with `score`, return the log-likelihood gained."""
-    signs, gain = cells.signs[relation], 0.0
+def _cells_between(
+    cells: Cells, Z: Array, first: Array, second: Array, k: int, m: int, touched: Array, repeats: Array
+) -> int:
+    """List the cells that hold the weight (k, m), from its features' holders, and how often each holds it."""
+    count, mirrored = 0, not cells.directed and k != m
     for i in first:
         for j in second:
-            if cells.directed or j < i or (j > i and not same):
-                cell = cells.row_starts[i] + j if cells.directed or j < i else cells.row_starts[j] + i
-                sign, before = signs[cell], scratch.cells[cell]
-                scratch.cells[cell] += change
-                if score and sign:
-                    gain += log_link(cells.table, sign * (before + change)) - log_link(
-                        cells.table, sign * before
-                    )
-    return gain
+            if j >= i and not cells.directed:
+                break
+            touched[count], repeats[count] = cells.row_starts[i] + j, 1 + (mirrored and Z[i, m] & Z[j, k])
+            count += 1
+    for i in second[: len(second) * mirrored]:
+        for j in first:
+            if j >= i:
+                break
+            touched[count], repeats[count] = cells.row_starts[i] + j, 1
+            count += 1 - (Z[i, k] & Z[j, m])  # listed above
+    return count

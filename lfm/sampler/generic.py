@@ -20,7 +20,6 @@ from lfm.tracing import draw, isolated
 from linkprob.compiled import Array
 from linkprob.errors import InputError
 
-LEAPFROG_STEPS = 2
 TARGET_ACCEPTANCE = 0.7
 Likelihood = Callable[[Any], torch.Tensor]
 
@@ -34,6 +33,7 @@ class _Evaluation(Messenger):
         self.positions: dict[str, torch.Tensor] = {}
         self.values: dict[str, torch.Tensor] = {}
         self.terms: list[torch.Tensor] = []
+        self.output: Any = None
 
     def _pyro_sample(self, site: Any) -> None:
         if site_is_subsample(site):
@@ -50,12 +50,22 @@ class _Evaluation(Messenger):
             scale_and_mask(site["fn"].log_prob(site["value"]), site["scale"], site["mask"]).sum()
         )
 
+    def density(self, likelihood: Likelihood) -> tuple[float, Array]:
+        """The log density in unconstrained space, and its gradient."""
+        total = sum(self.terms, likelihood(self.output))
+        gradients = torch.autograd.grad(
+            total, list(self.positions.values()), retain_graph=True, materialize_grads=True
+        )
+        gradient = np.concatenate([part.numpy().ravel() for part in gradients])
+        return total.item(), np.where(np.isfinite(gradient), gradient, 0)
+
 
 class GenericPrior:
     def __init__(self, prior: Callable[[Context], Any], context: Context, key: str) -> None:
         """`key` names this prior's entries in a chain's tuning."""
         self.prior, self.context, self.key = prior, context, key
         self.name = getattr(prior, "__name__", type(prior).__name__)
+        self._latest: tuple[bytes, _Evaluation] | None = None
         example, _ = draw(self._checked, np.random.default_rng(0))
         with isolated(), _Evaluation(example, unconstrained=False) as evaluation:
             prior(context)
@@ -66,9 +76,35 @@ class GenericPrior:
         with _RefuseUnsupported(self.name):
             return self.prior(self.context)
 
-    def output(self, sites: Sites, unconstrained: bool = False) -> Any:
-        with isolated(), torch.no_grad(), _Evaluation(sites, unconstrained):
-            return self.prior(self.context)
+    def forget(self) -> None:
+        """Drop the remembered evaluation, which differs from a fresh one by rounding."""
+        self._latest = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_latest": None}  # it is part of an autograd graph
+
+    def _fingerprint(self, sites: Sites) -> bytes:
+        return b"".join(sites[name].tobytes() for name in self.shapes)
+
+    def _at(self, sites: Sites) -> _Evaluation:
+        """The prior evaluated at a chain's sites. Mostly, the last update has left that behind."""
+        if self._latest is None or self._latest[0] != self._fingerprint(sites):
+            self._latest = self._fingerprint(sites), self._run(sites, unconstrained=False)
+        return self._latest[1]
+
+    def _run(self, values: Sites, unconstrained: bool) -> _Evaluation:
+        with isolated(), torch.enable_grad(), _Evaluation(values, unconstrained) as evaluation:
+            evaluation.output = self.prior(self.context)
+        if evaluation.positions.keys() != self.shapes.keys():
+            raise InputError(f"the prior {self.name} must sample the same sites every time it runs")
+        return evaluation
+
+    def output(self, sites: Sites) -> Any:
+        return self._at(sites).output
+
+    def output_at(self, position: Array) -> Any:
+        """As `output`, for a point of unconstrained space."""
+        return self._run(self.split(position), unconstrained=True).output
 
     def split(self, position: Array) -> Sites:
         ends = np.cumsum([np.prod(shape, dtype=int) for shape in self.shapes.values()])
@@ -76,18 +112,6 @@ class GenericPrior:
             name: part.reshape(shape)
             for (name, shape), part in zip(self.shapes.items(), np.split(position, ends[:-1].astype(int)))
         }
-
-    def _evaluate(
-        self, values: Sites, unconstrained: bool, likelihood: Likelihood
-    ) -> tuple[float, Array, _Evaluation]:
-        with _Evaluation(values, unconstrained) as evaluation:
-            output = self.prior(self.context)
-        if evaluation.positions.keys() != self.shapes.keys():
-            raise InputError(f"the prior {self.name} must sample the same sites every time it runs")
-        total = sum(evaluation.terms, likelihood(output))
-        gradients = torch.autograd.grad(total, list(evaluation.positions.values()), materialize_grads=True)
-        gradient = np.concatenate([part.numpy().ravel() for part in gradients])
-        return total.item(), np.nan_to_num(gradient, posinf=0, neginf=0), evaluation
 
     def update(
         self, sites: Sites, likelihood: Likelihood, tuning: Sites, rng: np.random.Generator, adapt: bool
@@ -100,18 +124,20 @@ class GenericPrior:
         stride = step * np.exp(rng.uniform(-1, 0.5)) / np.sqrt(curvature)
         momentum = rng.standard_normal(self.size)
         with isolated(), torch.enable_grad():
-            density, first_gradient, evaluation = self._evaluate(sites, False, likelihood)
+            evaluation = self._at(sites)
+            density, first_gradient = evaluation.density(likelihood)
             position = np.concatenate(
                 [part.detach().numpy().ravel() for part in evaluation.positions.values()]
             )
             before, gradient = density - momentum @ momentum / 2, first_gradient
-            for _ in range(LEAPFROG_STEPS):
+            for _ in range(min(1 + self.size // 32, 4)):  # a few sites mix well enough with one step
                 momentum = momentum + stride * gradient / 2
                 position = position + stride * momentum
                 if not np.isfinite(position).all():
                     density = -np.inf
                     break
-                density, gradient, evaluation = self._evaluate(self.split(position), True, likelihood)
+                evaluation = self._run(self.split(position), unconstrained=True)
+                density, gradient = evaluation.density(likelihood)
                 momentum = momentum + stride * gradient / 2
         with np.errstate(over="ignore", invalid="ignore"):
             change = density - momentum @ momentum / 2 - before
@@ -124,7 +150,9 @@ class GenericPrior:
             step *= np.exp(0.1 * (acceptance - TARGET_ACCEPTANCE))
         if rng.random() >= acceptance:
             return {}
-        return {name: value.detach().numpy().copy() for name, value in evaluation.values.items()}
+        accepted = {name: value.detach().numpy().copy() for name, value in evaluation.values.items()}
+        self._latest = self._fingerprint(accepted), evaluation
+        return accepted
 
 
 class _RefuseUnsupported(Messenger):

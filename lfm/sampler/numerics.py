@@ -46,8 +46,8 @@ def log_link_slope(table: Array, x: float) -> float:
 @inner
 def exp(x: float) -> float:
     """exp(x) to rounding error for |x| < 700; libm's version is a call that stops vectorisation."""
-    shifted = x * 1.4426950408889634 + 6755399441055744.0  # adding 1.5 * 2^52 rounds to an integer
-    n = shifted - 6755399441055744.0
+    n = np.rint(x * 1.4426950408889634)
+    shifted = n + 6755399441055744.0  # adding 1.5 * 2^52 leaves the integer n in the low bits
     r = x - n * 0.6931471803691238 - n * 1.9082149292705877e-10
     series = 1 / 479001600
     for factorial in (39916800, 3628800, 362880, 40320, 5040, 720, 120, 24, 6, 2, 1, 1):
