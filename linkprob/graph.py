@@ -69,7 +69,7 @@ class Graph:
     def num_nodes(self) -> int:
         return len(self.nodes)
 
-    @property
+    @cached_property
     def sizes(self) -> Array:
         return np.diff(self.offsets)
 

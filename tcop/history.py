@@ -55,7 +55,8 @@ class History(Adjacency):
                 raise InputError("a weighting must return one finite, non-negative weight for each paper")
             return self.total(self.graph.weight * np.maximum(given, FAINTEST))
         require_choice("weighting", weighting, WEIGHTINGS)
-        shares = self.graph.weight * (self.graph.sizes - 1.0) ** -gamma
+        sizes = self.graph.sizes
+        shares = self.graph.weight * (np.arange(1.0, sizes.max(initial=2)) ** -gamma)[sizes - 2]
         if weighting == "decay":
             return self.total(shares * _fade(self.event_ages, half_life))
         return self.total(shares) * (_fade(self.ages, half_life) if weighting == "time-score" else 1)

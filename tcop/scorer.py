@@ -9,9 +9,12 @@ import pandas as pd
 from joblib import effective_n_jobs
 
 from linkprob.compiled import Array, parallel_map
+from linkprob.errors import log
 from linkprob.names import Pairs, locate
 from tcop.history import History
-from tcop.top import Bounds, best_unlinked, keep_best
+from tcop.top import Bounds, best_unlinked, keep_best, pairs_to_score
+
+MAX_EXACT_PAIRS = 50_000_000
 
 
 class Scorer(ABC):
@@ -38,11 +41,12 @@ class Scorer(ABC):
     def top_links(self, n: int = 20, node: Hashable | None = None, linked: bool = False) -> pd.DataFrame:
         """The n best unlinked pairs, exactly as scoring all pairs would find them, up to ties.
 
+        If that would mean scoring over 50 million pairs, a shortlist is scored, and a message says so.
         With `node`, only its pairs. With `linked`, the pairs that are already linked instead.
         """
         self.history.graph.check_top(n)
         if node is None and not linked:
-            source, target, score = best_unlinked(self.history, self.score_positions, self.bounds(), n)
+            source, target, score = self._best_unlinked(n)
         else:
             if node is None:
                 source, target = self.history.links()
@@ -53,6 +57,23 @@ class Scorer(ABC):
                 source, target = source[wanted], target[wanted]
             source, target, score = keep_best(source, target, self.score_positions(source, target), n)
         return self.history.graph.named(source, target).assign(score=score)
+
+    def _best_unlinked(self, n: int) -> tuple[Array, Array, Array]:
+        bounds, known = self.bounds(), -1.0
+        if (bounds.reach or 0) > 2 and pairs_to_score(self.history, bounds, known) > MAX_EXACT_PAIRS:
+            from tcop.measures.local import DecayedAllocation
+
+            half_life, gamma = getattr(self, "half_life", 1.0), getattr(self, "gamma", 0.5)
+            rough = DecayedAllocation(self.history, half_life=half_life, gamma=gamma)
+            source, target, _ = rough._best_unlinked(max(2_000, 4 * n))
+            best = keep_best(source, target, self.score_positions(source, target), n)
+            known = best[2][-1] * (1 - 1e-9) if len(best[2]) == n and best[2][-1] > 0 else known
+            if pairs_to_score(self.history, bounds, known) > MAX_EXACT_PAIRS:
+                log.warning(
+                    f"approximate ranking: only the {len(source):,} best pairs by decayed allocation are scored"
+                )
+                return best
+        return best_unlinked(self.history, self.score_positions, bounds, n, known)
 
     def orient(self, source: Array, target: Array) -> tuple[Array, Array]:
         """The busier end first. Its surroundings are prepared once for all its pairs, and the other's searched."""

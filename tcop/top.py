@@ -34,9 +34,22 @@ def keep_best(source: Array, target: Array, score: Array, n: int) -> tuple[Array
     return source[order], target[order], score[order]
 
 
+def pairs_to_score(adjacency: Adjacency, bounds: Bounds, floor: float) -> float:
+    """At most how many pairs within reach could score above `floor`."""
+    eligible = np.ones(len(adjacency.degree), bool)
+    if bounds.ceiling is not None:
+        eligible = bounds.ceiling > floor
+    walks, within = eligible.astype(float), np.zeros(len(eligible))
+    for _ in range(bounds.reach or 0):
+        walks = adjacency.by_node(walks[adjacency.rows.neighbours])
+        within += walks
+    return np.minimum(within, eligible.sum())[eligible].sum() / 2
+
+
 def best_unlinked(
-    adjacency: Adjacency, score: Callable[[Array, Array], Array], bounds: Bounds, n: int
+    adjacency: Adjacency, score: Callable[[Array, Array], Array], bounds: Bounds, n: int, known: float
 ) -> tuple[Array, Array, Array]:
+    """`known` is below the n-th best score; -1 if nothing is known."""
     nodes = len(adjacency.degree)
     if bounds.reach is None:
         way_out = "ask for one node's links with --node, or for given pairs with --pairs"
@@ -55,7 +68,7 @@ def best_unlinked(
     best: tuple[Array, Array, Array] = (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
     done, batch = 0, min(max(4 * n, 10_000), _BATCH)
     while done < nodes:
-        floor = best[2][-1] * (1 + 1e-12) if len(best[2]) == n else -1.0
+        floor = best[2][-1] * (1 + 1e-12) if len(best[2]) == n else known
         source, target, done = _candidates(search, done, floor, batch)
         source, target, scores = map(np.concatenate, zip(best, (source, target, score(source, target))))
         best, batch = keep_best(source, target, scores, n), min(2 * batch, _BATCH)

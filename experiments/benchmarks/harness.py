@@ -1,5 +1,6 @@
 """Running a benchmark in a process of its own, so that its peak memory is its own."""
 
+import logging
 import multiprocessing
 import sys
 import time
@@ -29,8 +30,15 @@ def _run(name: str, quick: bool) -> list[Row]:
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), log.addFilter, (_is_about_peers,)
+    ) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def _is_about_peers(record: logging.LogRecord) -> bool:
+    """Counts of merged rows in generated graphs are noise here."""
+    return record.funcName == has_peer.__name__
 
 
 def megabytes(max_rss: int) -> float:

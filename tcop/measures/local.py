@@ -114,7 +114,10 @@ class DecayedAllocation(WeightedScorer):
         return shared + self._mass[source] * self._mass[target]
 
     def bounds(self) -> Bounds:
-        return Bounds(2, self._mass, self.history.by_node(self._weights))
+        history = self.history
+        heaviest = np.maximum.reduceat(np.append(self._weights, 0), history.rows.starts[:-1])
+        passed_on = (heaviest * self._inverse)[history.rows.neighbours]
+        return Bounds(2, self._mass, history.by_node(self._weights * passed_on) * (1 + 1e-12))
 
 
 class TimeScore(Scorer):
