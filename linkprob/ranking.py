@@ -34,12 +34,12 @@ class Ranking:
     def average_precision(self, counts: Array | None = None) -> Array:
         hits = self._per_level(counts)
         found = hits.cumsum(axis=-1)
-        return (hits * found / np.maximum(found + self._through, 1e-300)).sum(axis=-1) / hits.sum(axis=-1)
+        return (hits * found / np.maximum(found + self._through, 1)).sum(axis=-1) / hits.sum(axis=-1)
 
     def precision_at(self, k: int, counts: Array | None = None) -> Array:
         """The expected share of positives among the best k pairs, ties in random order."""
         hits = self._per_level(counts)
         size = hits + self._through - self._above
         places_left = k - (hits.cumsum(axis=-1) - hits + self._above)
-        inside = np.clip(places_left / np.maximum(size, 1e-300), 0, 1)
+        inside = np.clip(places_left / np.maximum(size, 1), 0, 1)
         return (hits * inside).sum(axis=-1) / np.minimum(k, hits.sum(axis=-1) + self._total)

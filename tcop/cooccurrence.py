@@ -129,7 +129,8 @@ class TCOP(WeightedScorer):
         """Every step from the neighbourhood to the score. Print it, or call its `plot`."""
         from tcop.explain import explain
 
-        return explain(self.local_model(u, v), float(self.score([(u, v)])[0]))
+        pair = tuple(self.nodes[self.history.graph.find_node([u, v])].tolist())
+        return explain(self.local_model(u, v), pair, float(self.score([(u, v)])[0]))
 
     def bounds(self) -> Bounds:
         if self.potential is not None:

@@ -118,7 +118,7 @@ def _pass_up(tree: nx.DiGraph, beliefs: dict[Positions, Array]) -> dict[tuple[Po
     return sent
 
 
-def explain(model: LocalModel, score: float) -> Explanation:
+def explain(model: LocalModel, pair: Nodes, score: float) -> Explanation:
     graph = nx.from_numpy_array(model.weights)
     tree, count = _junction_tree(graph), len(model.nodes)
     root = next(iter(tree))
@@ -153,7 +153,7 @@ def explain(model: LocalModel, score: float) -> Explanation:
     for parent, child in tree.edges:
         named_tree.edges[names(parent), names(child)]["separator"] = named(up[child, parent]).nodes
     return Explanation(
-        pair=model.nodes[:2],
+        pair=pair,
         score=score,
         neighbourhood=nx.relabel_nodes(graph, dict(enumerate(model.nodes))),
         potentials=[named(table) for table in model.tables],

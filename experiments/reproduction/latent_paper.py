@@ -166,7 +166,7 @@ def figure_1(study: Study, spec: Spec) -> Result:
     settings, matrices, rows = study.settings(spec.name), dict[str, Array](), []
     for name, letters in (("classes", "ab"), ("features", "cd")):
         Z, _, links = planted(name)
-        tasks = make_tasks(load(links, split="cells"), settings["splits"], study.seed)
+        tasks = make_tasks(load(links, directed=True, split="cells"), settings["splits"], study.seed)
         scores = [
             study.scores(DEFAULT, LatentFeatures(), task, study.seed + index).values
             for index, task in enumerate(tasks)

@@ -132,6 +132,15 @@ def test_top_links_under_other_settings(options):
     assert_top_is_exact(tcop.fit(data, **options), data.to_networkx(), (5, 300))
 
 
+def test_a_large_search_starts_from_a_shortlist_and_says_if_it_ends_there(monkeypatch, caplog):
+    data = experiments.load(experiments.collaborations(900, 6))
+    monkeypatch.setattr("tcop.scorer.MAX_EXACT_PAIRS", data.num_cells / 4)
+    assert_top_is_exact(tcop.fit(data), data.to_networkx(), [20])
+    assert "approximate" not in caplog.text
+    monkeypatch.setattr("tcop.scorer.MAX_EXACT_PAIRS", 10)
+    assert len(tcop.fit(data).top_links(20)) == 20 and "approximate" in caplog.text
+
+
 def test_top_links_for_one_node_and_for_linked_pairs():
     papers = oracles.random_papers(3)
     graph, scorer = oracles.weighted_graph(papers), tcop.fit(papers)
