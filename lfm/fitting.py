@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +14,20 @@ from lfm.diagnostics import ConvergenceWarning
 from lfm.model import LatentFeatureModel
 from lfm.posterior import Fit
 from lfm.priors.dependent import DependentFeatures
-from lfm.runs import STATS, Run, Schedule, advance, require_room_for_draws
+from lfm.runs import STATS, Run, advance, require_room_for_draws
 from lfm.sampler.chain import Sampler
-from lfm.simulation import prior_draws
+from lfm.schedule import choose_schedule
+from lfm.truncation import grow, may_grow
 from linkprob.compiled import Array, Where, parallel_map
 from linkprob.convert import as_graph
-from linkprob.errors import InputError, log, require_count
+from linkprob.errors import InputError, log
 from linkprob.files import PathLike, check_destination, digest
 from linkprob.graph import Graph
 from linkprob.progress import progress_bar
 
-MAX_GROWTH = {"logit": 128, "probit": 128, "sparse": 64}
 CHECKPOINT_SECONDS = 3.0
+SWEEPS_WORTH_PROCESSES = 5_000
+CELLS_WORTH_THREADS = 3_000
 Start = Callable[[Graph, np.random.Generator], Array]
 
 
@@ -62,7 +64,7 @@ def fit(
         check: warn if the chains disagree or the truncation binds.
     """
     graph, model = as_graph(graph, directed, node_data), model or LatentFeatureModel()
-    schedule = _schedule(graph, model, chains, warmup, draws, thin, seed)
+    schedule = choose_schedule(graph, model, chains, warmup, draws, thin, seed)
     checkpoint = _checkpoint_path(out, resume)
     sampler = Sampler(model, graph)
     example = sampler.prior_sites(np.random.default_rng(0))
@@ -71,9 +73,9 @@ def fit(
     # Threads share the compiled kernels at no cost. A prior that runs in Python needs processes,
     # which take seconds to start.
     where: Where = "threads"
-    if sampler.runs_python and schedule.sweeps * schedule.chains > 5_000:
+    if sampler.runs_python and schedule.sweeps * schedule.chains > SWEEPS_WORTH_PROCESSES:
         where = "processes"
-    elif sampler.runs_python or graph.num_cells < 3_000:
+    elif sampler.runs_python or graph.num_cells < CELLS_WORTH_THREADS:
         jobs = 1
 
     with progress_bar(f"Sampling {schedule.chains} chain(s)", schedule.sweeps, progress) as show:
@@ -85,17 +87,10 @@ def fit(
             rngs = [schedule.rng(index) for index in range(schedule.chains)]
             tasks = [(rng, None if start is None else start(graph, rng)) for rng in rngs]
             run = Run(schedule, parallel_map(sampler.start, tasks, jobs, where))
-        may_grow, next_save = _is_truncated_infinite_prior(model, graph), time.monotonic()
+        growing, next_save = may_grow(model, graph), time.monotonic()
         try:
             while run.done < schedule.sweeps:
-                if may_grow and run.done <= 0.75 * schedule.warmup and (K := _wider_truncation(run, model)):
-                    sampler = Sampler(model, graph, K)
-                    run.chains = [
-                        sampler.widen(chain, schedule.rng(i, run.done, K))
-                        for i, chain in enumerate(run.chains)
-                    ]
-                    require_room_for_draws(run.chains[0].sites, schedule)
-                    continue
+                sampler = grow(run, sampler, graph) if growing else sampler
                 segments = [
                     (sampler, chain, schedule, index, run.done) for index, chain in enumerate(run.chains)
                 ]
@@ -119,34 +114,6 @@ def fit(
     for problem in result.diagnose().problems if check else ():
         warnings.warn(problem, ConvergenceWarning, stacklevel=2)
     return result
-
-
-def _schedule(
-    graph: Graph,
-    model: LatentFeatureModel,
-    chains: int | None,
-    warmup: int | None,
-    draws: int | None,
-    thin: int | None,
-    seed: int,
-) -> Schedule:
-    if model.link == "sparse":
-        sweeps, many = 900, False
-    else:
-        cells = len(graph.relations) * graph.num_nodes**2 * (1 + graph.directed)
-        sweeps = int(np.clip(2e8 / cells, 600, min(900 + 10 * graph.num_nodes, 3000)))
-        many = (
-            graph.num_nodes >= 50 and cells <= 200_000
-        )  # chains find different modes, and each one adds accuracy
-    chains = (8 if many else 4) if chains is None else chains
-    kept = int(np.clip(1e6 // graph.num_nodes, 5, 200 if sweeps > 900 and not many else 100))
-    warmup = sweeps // 3 if warmup is None else warmup
-    if draws is None:
-        draws, thin = kept, max(1, round(2 * sweeps / 3 / kept)) if thin is None else thin
-    schedule = Schedule(chains, warmup, draws, 1 if thin is None else thin, seed)
-    for name, value in asdict(schedule).items():
-        require_count(name, value, 0 if name in ("warmup", "seed") else 1)
-    return schedule
 
 
 def _checkpoint_path(out: PathLike | None, resume: bool) -> Path | None:
@@ -180,20 +147,3 @@ def _model_digest(sampler: Sampler, example: dict[str, Array]) -> list[Any]:
     covariates = [sampler.terms.node_covariates.to_numpy(), sampler.terms.pair_covariates]
     rounded = [value.astype(np.float32) for value in example.values()]
     return [describe(sampler.model), sampler.model.truncation, digest([*rounded, *covariates])]
-
-
-def _is_truncated_infinite_prior(model: LatentFeatureModel, graph: Graph) -> bool:
-    """More columns would change the model, not refine it, unless far columns are nearly empty under the prior."""
-    if model.truncation or isinstance(model.features, DependentFeatures):
-        return False
-    if model.context(graph).num_features >= MAX_GROWTH[model.link]:
-        return False
-    Z = prior_draws(replace(model, weights=None), graph, 5, np.random.default_rng(0), 128).sites["Z"]
-    return bool(Z[:, :, 64:].mean() < 0.1)
-
-
-def _wider_truncation(run: Run, model: LatentFeatureModel) -> int | None:
-    K, most = run.num_features, max(chain.sites["Z"].any(axis=0).sum() for chain in run.chains)
-    if not run.done or MAX_GROWTH[model.link] <= K or K - most >= 2 + K / 8:
-        return None
-    return min(int(1.3 * K) + 2, MAX_GROWTH[model.link])

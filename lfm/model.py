@@ -126,7 +126,9 @@ class LatentFeatureModel:
         return free if context.directed else np.triu(free)
 
     def terms(self, graph: Graph) -> Terms:
-        if self.link != "sparse":
+        if self.link == "sparse":
+            graph.check_paper_sizes("the sparse link")
+        else:
             require_room(
                 len(graph.relations) * graph.num_nodes**2,
                 f"the {self.link} link on {graph.num_nodes:,} nodes",

@@ -13,6 +13,7 @@ import numpy as np
 
 from lfm import storage
 from lfm.sampler.chain import Chain, Sampler
+from lfm.schedule import Schedule
 from lfm.terms import Sites
 from linkprob.errors import InputError
 from linkprob.graph import require_room
@@ -20,25 +21,6 @@ from linkprob.graph import require_room
 SEGMENT = 100
 MAX_DRAW_BYTES = 3e9
 STATS = ("log_lik", "acceptance_rate")
-
-
-@dataclass(frozen=True)
-class Schedule:
-    chains: int
-    warmup: int
-    draws: int
-    thin: int
-    seed: int
-
-    @property
-    def sweeps(self) -> int:
-        return self.warmup + self.draws * self.thin
-
-    def kept_after(self, sweeps: int) -> int:
-        return max(sweeps - self.warmup, 0) // self.thin
-
-    def rng(self, chain: int, *stage: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, chain, len(stage), *stage])
 
 
 def _compact(sites: Sites) -> Sites:

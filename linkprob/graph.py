@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_PAIRS = 50_000_000  # in any one list of pairs or matrix of cells
 MAX_TOP = 5_000_000
+MAX_AUTHORS = 2_000
 
 
 def require_room(count: float, what: str, way_out: str, limit: float = MAX_PAIRS) -> None:
@@ -95,6 +96,14 @@ class Graph:
         relation, target = np.indices((len(self.relations), self.num_nodes)).reshape(2, -1)
         cells = np.column_stack([relation, np.full(len(target), self.find_node.one(node)), target])
         return cells[(cells[:, 1] != target) & ((self.outcomes(cells) == 1) == linked)]
+
+    def check_paper_sizes(self, what: str) -> None:
+        """For work that grows with the cube of a paper's size, or that visits its pairs in every sweep."""
+        if (largest := self.sizes.max(initial=0)) > MAX_AUTHORS:
+            raise InputError(
+                f"{what} takes papers of up to {MAX_AUTHORS:,} authors, and one has {largest:,}; "
+                "leave the largest out with --max-authors, or use tcop"
+            )
 
     def check_top(self, n: int) -> None:
         require_count("the number of links", n)

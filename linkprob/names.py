@@ -22,8 +22,8 @@ def index_of(names: Iterable[Hashable]) -> pd.Index:
 def encode(*columns: pd.Series) -> tuple[pd.Index, list[Array]]:
     """The distinct names in canonical order, and each column as positions among them.
 
-    The order depends on the names alone, never on the rows. Whole numbers sort by value even when
-    they are text, so a file and a DataFrame of the same graph give the same positions.
+    The order depends on the names alone, never on the rows. Whole numbers come first, by value, even
+    as text, so a file and a DataFrame of the same graph give the same positions.
     """
     filled = [column for column in columns if len(column)] or columns
     codes, names = pd.factorize(pd.concat(filled, ignore_index=True))
@@ -33,8 +33,12 @@ def encode(*columns: pd.Series) -> tuple[pd.Index, list[Array]]:
     else:
         text = names.map(str) if names.inferred_type != "string" else names
         order = text.argsort()
-        if len(text) and text.str.fullmatch(r"-?[0-9]{1,18}").all():
-            order = order[np.argsort(text[order].astype(np.int64), kind="stable")]
+        if len(text):
+            is_number = np.asarray(text[order].str.fullmatch(r"-?[0-9]{1,18}"), bool)
+            numbers = order[is_number]
+            order = np.append(
+                numbers[np.argsort(text[numbers].astype(np.int64), kind="stable")], order[~is_number]
+            )
     position = np.empty(len(order), np.int32)
     position[order] = np.arange(len(order))
     return names[order], np.split(position[codes], np.cumsum([len(column) for column in columns])[:-1])

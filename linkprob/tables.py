@@ -51,6 +51,8 @@ def from_table(
     elif directed:
         raise InputError("a table of authors has no direction; leave out --directed")
     else:
+        if kind == "authorships" and _holds_lists(roles):
+            kind, roles["authors"] = "papers", roles["author"]
         if kind == "papers":
             roles, time = _one_row_per_author(roles, time, author_separator)
         graph = _from_authorships(roles, time, extra)
@@ -159,6 +161,12 @@ def _lists_both_directions(
     return np.array_equal(first, second, equal_nan=True)
 
 
+def _holds_lists(roles: dict[str, pd.Series]) -> bool:
+    """Reference managers call the column "Author" even though a row is a whole paper."""
+    papers = roles["paper"][~_is_blank(roles["paper"])]
+    return papers.is_unique and roles["author"].astype(str).str.contains(r"[;|]| and ").any()
+
+
 def _split_lists(cells: pd.Series, separator: str | None) -> pd.Series:
     if cells.map(lambda cell: isinstance(cell, list | tuple | np.ndarray)).any():
         return cells.map(lambda cell: list(cell) if np.ndim(cell) else [])
@@ -187,7 +195,10 @@ def _one_row_per_author(
             _is_blank(roles["paper"]), -1 - np.arange(len(authors)), pd.factorize(roles["paper"])[0]
         )
         rows["paper"] = pd.Series(ids[paper])
-    if "names" in roles and "id" in plain(roles["authors"].name):
+    by_id = plain(roles["authors"].name).endswith(("id", "ids"))
+    if by_id:  # an export writes "None" for each author that it could not identify
+        rows["author"] = rows["author"].mask(rows["author"].astype(str).str.lower().isin(MISSING))
+    if by_id and "names" in roles:
         has_commas = not roles["names"].astype(str).str.contains("[;|]").any()
         names = _split_lists(roles["names"], separator or ("," if has_commas else None))
         aligned = (

@@ -21,8 +21,11 @@ class Scorer(ABC):
     """A measure fitted to a history. Scores are symmetric, and higher means more likely."""
 
     pairs_per_block = 10_000  # below this, another thread costs more than it saves
+    walks_all_paths = False
 
     def __init__(self, history: History) -> None:
+        if self.walks_all_paths:
+            history.graph.check_paper_sizes(type(self).__name__)
         self.history = history
         self.nodes = history.graph.nodes
 

@@ -21,7 +21,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     defined = {"__name__": "example"}
@@ -32,11 +34,18 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 
 def test_documented_commands_and_options_exist():
     commands = typer.main.get_command(app).commands
-    options = {name: {flag for p in command.params for flag in p.opts + p.secondary_opts} for name, command in commands.items()}
+    options = {
+        name: {flag for p in command.params for flag in p.opts + p.secondary_opts}
+        for name, command in commands.items()
+    }
     for page in PAGES:
-        for name, rest in re.findall(r"linkprob (\w+)(.*?)(?:#.*)?$", "".join(blocks(page, "sh")), re.MULTILINE):
+        for name, rest in re.findall(
+            r"linkprob (\w+)(.*?)(?:#.*)?$", "".join(blocks(page, "sh")), re.MULTILINE
+        ):
             assert set(re.findall(r"--[\w-]+", rest)) <= options[name]
-        assert set(re.findall(r"`(--[\w-]+)", page.read_text(encoding="utf-8"))) <= set().union(*options.values())
+        assert set(re.findall(r"`(--[\w-]+)", page.read_text(encoding="utf-8"))) <= set().union(
+            *options.values()
+        )
 
 
 def test_links_lead_somewhere():
@@ -48,7 +57,9 @@ def test_links_lead_somewhere():
 @pytest.mark.parametrize("package", [lfm, tcop, experiments], ids=lambda package: package.__name__)
 def test_the_reference_covers_every_public_name(package):
     reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [name for name in package.__all__ if getattr(package, name) is None or f"`{name}" not in reference] == []
+    assert [
+        name for name in package.__all__ if getattr(package, name) is None or f"`{name}" not in reference
+    ] == []
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

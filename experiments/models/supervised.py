@@ -77,6 +77,7 @@ class Supervised:
     def fit(self, train: Graph, seed: int = 0) -> "_Classifier":
         if len(train.relations) > 1:
             raise InputError("supervised handles one relation; give it the links of one")
+        train.check_paper_sizes("supervised")
         period = Dataset.of(train).protocol.period
         data = Dataset.of(
             train, protocol=Protocol(period=period, negatives=NEGATIVES, test_max_authors=LARGE_PAPER)

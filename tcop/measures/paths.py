@@ -21,6 +21,8 @@ def _checked_length(max_length: int) -> int:
 class Katz(Scorer):
     """The sum of beta^l times the number of walks of length l, for l up to `max_length`."""
 
+    walks_all_paths = True
+
     def __init__(self, history: History, *, beta: float = 0.005, max_length: int = 4) -> None:
         super().__init__(history)
         require_fraction(beta=beta)
@@ -88,7 +90,7 @@ class LinkScore(Scorer):
     (Choudhary et al., 2013; how the lengths are combined is unconfirmed).
     """
 
-    pairs_per_block = 2_000
+    pairs_per_block, walks_all_paths = 2_000, True
 
     def __init__(self, history: History, *, beta: float = 0.5, max_length: int = 3) -> None:
         super().__init__(history)

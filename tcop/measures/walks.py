@@ -17,7 +17,7 @@ _ROOTS = 32  # walks solved side by side, so that the inner loop vectorises
 class RootedPageRank(Scorer):
     """The share of its time that a walk restarting at u spends at v, plus the reverse."""
 
-    pairs_per_block = 2_000
+    pairs_per_block, walks_all_paths = 2_000, True
 
     def __init__(self, history: History, *, restart: float = 0.15) -> None:
         super().__init__(history)
@@ -83,7 +83,7 @@ class TFlow(Scorer):
     After Munasinghe and Ichise (2013); the details are unconfirmed.
     """
 
-    pairs_per_block = 2_000
+    pairs_per_block, walks_all_paths = 2_000, True
 
     def __init__(self, history: History, *, alpha: float = 0.1, depth: int = 3) -> None:
         super().__init__(history)

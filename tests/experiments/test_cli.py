@@ -174,6 +174,7 @@ def with_one_paper(authors, year):
     [
         (lambda: with_one_paper(3000, 2012), "predict --model tcop", "source,target,score"),
         (lambda: with_one_paper(3000, 2012), "predict --model lfm", "lfm-sparse"),
+        (lambda: with_one_paper(3000, 2012), "predict --model katz", "--max-authors"),
         (lambda: with_one_paper(40_000, 2012), "predict --model tcop", "--max-authors"),
         (lambda: experiments.heavy_tailed(60_000, 120_000), "predict --model tcop --top 1000000000", "--top"),
         (lambda: experiments.heavy_tailed(60_000, 120_000), "predict --model rooted-pagerank", "--node"),

@@ -199,6 +199,15 @@ def test_any_text_gives_a_graph_or_a_message(read, text, header):
         assert "graph.csv" in str(error)
 
 
+def test_author_lists_under_other_headings_and_unidentified_authors(read):
+    assert len(read("DOI,Author,Year\nd1,Li; Wu; Bo,2001\n,Li; Xu,2002\n").links) == 4
+    assert list(read("authorships.author.id,publication_year\n1|None|2,2001\n3|None,2002\n").nodes) == [
+        "1",
+        "2",
+        "3",
+    ]
+
+
 def test_years_as_dates_and_decimal_commas(read):
     years = read("source;target;year;weight\na;b;2000;0,5\nb;c;2001;1,5\nc;d;2003;2\n")
     dates = read("source,target,date,weight\na,b,2000-01-01,0.5\nb,c,2001-01-01,1.5\nc,d,2003-01-01,2\n")

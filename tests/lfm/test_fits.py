@@ -70,6 +70,16 @@ def test_draws_depend_on_the_seed_and_not_on_the_workers():
     assert not np.array_equal(lfm.fit(graph, seed=1, **SHORT).draws["Z"], first.draws["Z"])
 
 
+def test_a_users_prior_gives_the_same_draws_in_other_processes(monkeypatch):
+    def weights(context):
+        return pyro.distributions.StudentT(4.0, 0.0, pyro.sample("s", pyro.distributions.HalfNormal(2.0)))
+
+    model = lfm.LatentFeatureModel(weights=weights)
+    here = lfm.fit(FAMILIES, model, **SHORT)
+    monkeypatch.setattr("lfm.fitting.SWEEPS_WORTH_PROCESSES", 0)
+    assert_same_draws(lfm.fit(FAMILIES, model, jobs=2, **SHORT), here)
+
+
 def test_predictions_agree_across_methods(fit):
     matrix, top = pd.DataFrame(fit.link_probabilities(), fit.nodes, fit.nodes), fit.top_links(7)
     unlinked = sorted((matrix.loc[pair] for pair in nx.non_edges(FAMILIES)), reverse=True)
