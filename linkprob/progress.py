@@ -10,8 +10,8 @@ from rich.progress import Progress
 @contextmanager
 def progress_bar(description: str, total: int, enabled: bool = True) -> Iterator[Callable[[int], None]]:
     """Yield a function that sets how much is done."""
-    console = Console(stderr=True)
-    shown = enabled and (console.is_terminal or console.is_jupyter)
+    console = Console(stderr=True, force_jupyter=False)  # in a notebook, rich would ask for ipywidgets
+    shown = enabled and console.is_terminal
     with Progress(console=console, transient=True, disable=not shown, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda done: bar.update(task, completed=done)
