@@ -12,6 +12,7 @@ import experiments
 import tcop
 from experiments.models.registry import MEASURES
 from tcop.pairs import far_pairs, near_pairs
+from tcop.top import pairs_to_score
 
 
 def from_networkx(index):
@@ -134,8 +135,12 @@ def test_top_links_under_other_settings(options):
 
 def test_a_large_search_starts_from_a_shortlist_and_says_if_it_ends_there(monkeypatch, caplog):
     data = experiments.load(experiments.collaborations(900, 6))
-    monkeypatch.setattr("tcop.scorer.MAX_EXACT_PAIRS", data.num_cells / 4)
-    assert_top_is_exact(tcop.fit(data), data.to_networkx(), [20])
+    scorer = tcop.fit(data)
+    unpruned = pairs_to_score(scorer.history, scorer.bounds(), -1)
+    monkeypatch.setattr(
+        "tcop.scorer.MAX_EXACT_PAIRS", unpruned - 1
+    )  # within budget only once a floor is known
+    assert_top_is_exact(scorer, data.to_networkx(), [20])
     assert "approximate" not in caplog.text
     monkeypatch.setattr("tcop.scorer.MAX_EXACT_PAIRS", 10)
     assert len(tcop.fit(data).top_links(20)) == 20 and "approximate" in caplog.text
