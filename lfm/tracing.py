@@ -30,15 +30,15 @@ def isolated() -> Iterator[None]:
 
 
 @contextmanager
-def seeded(rng: np.random.Generator) -> Iterator[None]:
-    """Draw torch's randomness from `rng`, and leave the user's own stream where it was."""
+def seeded(rng: np.random.Generator, generator: torch.Generator = torch.default_generator) -> Iterator[None]:
+    """Draw a device's randomness from `rng`, and leave the user's own stream where it was."""
     with isolated():
-        previous = torch.get_rng_state()
-        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        previous = generator.get_state()
+        generator.manual_seed(int(rng.integers(2**63)))
         try:
             yield
         finally:
-            torch.set_rng_state(previous)
+            generator.set_state(previous)
 
 
 def is_latent(site: Any) -> bool:

@@ -59,6 +59,16 @@ class _Guide:
         pyro.sample("W", weights.mask(self.free).to_event(3))
 
 
+def _generator_of(device: str) -> torch.Generator:
+    try:
+        place = torch.zeros(1, dtype=torch.float64, device=device).device
+    except (RuntimeError, AssertionError, TypeError) as error:
+        raise InputError(f"cannot use the device {device!r}: {error}") from None
+    if place.type == "cpu":
+        return torch.default_generator
+    return torch.get_device_module(place).default_generators[place.index]
+
+
 def fit_variational(
     graph: Any,
     model: LatentFeatureModel | None = None,
@@ -81,14 +91,11 @@ def fit_variational(
     require_count("draws", draws)
     if isinstance(model.features, DependentFeatures):
         raise InputError("a prior with dependent rows has no gradient; use lfm.fit")
-    try:
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"cannot use the device {device!r}: {error}") from None
+    generator = _generator_of(device)
     sampler, rng = Sampler(model, graph), np.random.default_rng(seed)
     start = sampler.start(rng).sites
     with (
-        seeded(rng),
+        seeded(rng, generator),
         torch.device(device),
         pyro.get_param_store().scope(),
         progress_bar("Optimising", steps, progress) as show,

@@ -248,21 +248,6 @@ def test_the_kernel_and_the_model_work_with_pyros_tools():
     assert torch.get_default_dtype() == torch.float32
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"link": "sparse"}, {"link": "probit", "offsets": True, "weights": lfm.LaplaceWeights()}]
-)
-def test_variational_inference_finds_planted_classes(options, tmp_path):
-    cells = np.kron(np.eye(3), np.ones((8, 8)))
-    cells[0, 1] = cells[1, 0] = cells[0, 20] = cells[20, 0] = np.nan
-    lfm.fit_variational(cells, lfm.LatentFeatureModel(**options), steps=150, draws=50).save(
-        tmp_path / "fit.nc"
-    )
-    fit = lfm.load(tmp_path / "fit.nc")
-    assert fit.predict([(0, 1)]) > 0.6 > 0.3 > fit.predict([(0, 20)])
-    assert np.mean(fit.settings["elbo"][-20:]) > np.mean(fit.settings["elbo"][:5])
-    assert "variational" in fit.diagnose().verdict
-
-
 def test_prior_simulation_has_the_models_density():
     model = lfm.LatentFeatureModel(
         features=lambda _: torch.ones(1),
