@@ -16,6 +16,7 @@ from lfm.posterior import Fit
 from lfm.priors.dependent import DependentFeatures
 from lfm.runs import STATS, Run, advance, require_room_for_draws
 from lfm.sampler.chain import Sampler
+from lfm.sampler.start import start_chain
 from lfm.schedule import choose_schedule
 from lfm.truncation import grow, may_grow
 from linkprob.compiled import Array, Where, parallel_map
@@ -85,8 +86,8 @@ def fit(
             log.warning(f"resuming after {run.done:,} of {schedule.sweeps:,} sweeps")
         else:
             rngs = [schedule.rng(index) for index in range(schedule.chains)]
-            tasks = [(rng, None if start is None else start(graph, rng)) for rng in rngs]
-            run = Run(schedule, parallel_map(sampler.start, tasks, jobs, where))
+            tasks = [(sampler, rng, None if start is None else start(graph, rng)) for rng in rngs]
+            run = Run(schedule, parallel_map(start_chain, tasks, jobs, where))
         growing, next_save = may_grow(model, graph), time.monotonic()
         try:
             while run.done < schedule.sweeps:

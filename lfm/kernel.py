@@ -8,6 +8,7 @@ from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 
 from lfm.model import LatentFeatureModel
 from lfm.sampler.chain import Sampler
+from lfm.sampler.start import start_chain
 from lfm.tracing import as_tensors
 from linkprob.convert import as_graph
 
@@ -29,7 +30,7 @@ class GibbsKernel(MCMCKernel):
     def setup(self, warmup_steps: int, graph: Any) -> None:
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())))
         self._sampler, self._warmup_left = Sampler(self.model, as_graph(graph)), warmup_steps
-        self._chain = self._sampler.start(self._rng)
+        self._chain = start_chain(self._sampler, self._rng)
         self._stats: dict[str, float] = {}
 
     @property

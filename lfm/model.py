@@ -10,7 +10,7 @@ import pyro.distributions as dist
 import torch
 
 from lfm.links import LINKS
-from lfm.priors.base import Context, FeaturePrior, WeightPrior
+from lfm.priors.base import Context, FeaturePrior, WeightPrior, per_relation
 from lfm.priors.dependent import DependentFeatures
 from lfm.priors.features import StickBreakingIBP
 from lfm.priors.weights import GammaWeights, HierarchicalWeights
@@ -18,9 +18,8 @@ from lfm.terms import COEFFICIENT_SCALE, INTERCEPT_SCALE, OFFSET_PRECISION, Term
 from linkprob.compiled import Array
 from linkprob.convert import as_graph
 from linkprob.errors import InputError, require_choice, require_count
-from linkprob.graph import Graph, require_room
+from linkprob.graph import MAX_DENSE_CELLS, Graph, require_room
 
-MAX_DENSE_CELLS = 4_000_000  # relations x nodes x nodes: 2,000 nodes in one relation
 MAX_TRUNCATION = 1024
 ACTIVITY_SHAPE = 8.0  # of the sparse link's Gamma prior on node activities, whose mean is 1
 BACKGROUND_PRIOR = (1.0, 1.0)  # shape and rate for the sparse link's intercept
@@ -145,29 +144,25 @@ class LatentFeatureModel:
         )
 
 
-def _per_relation(name: str, prior: dist.TorchDistribution, context: Context, *shape: int) -> torch.Tensor:
-    return pyro.sample(name, prior.expand([len(context.relations), *shape]).to_event(1 + len(shape)))
-
-
 def _dense_sites(context: Context, terms: Terms) -> dict[str, torch.Tensor]:
     if terms.offsets:
-        precision = _per_relation("offset_precision", dist.Gamma(*OFFSET_PRECISION), context)
+        precision = per_relation("offset_precision", dist.Gamma(*OFFSET_PRECISION), context)
     sites = {}
     for name, width in terms.widths.items():
         if name == "intercept":
-            sites[name] = _per_relation(name, dist.Normal(0.0, INTERCEPT_SCALE), context)
+            sites[name] = per_relation(name, dist.Normal(0.0, INTERCEPT_SCALE), context)
         else:
             scale = precision[..., None] ** -0.5 if name.endswith("_offset") else COEFFICIENT_SCALE
-            sites[name] = _per_relation(name, dist.Normal(0.0, scale), context, width)
+            sites[name] = per_relation(name, dist.Normal(0.0, scale), context, width)
     return sites
 
 
 def _sparse_sites(context: Context) -> dict[str, torch.Tensor]:
     return {
-        "activity": _per_relation(
+        "activity": per_relation(
             "activity", dist.Gamma(ACTIVITY_SHAPE, ACTIVITY_SHAPE), context, len(context.nodes)
         ),
-        "intercept": _per_relation("intercept", dist.Gamma(*BACKGROUND_PRIOR), context),
+        "intercept": per_relation("intercept", dist.Gamma(*BACKGROUND_PRIOR), context),
     }
 
 

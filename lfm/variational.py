@@ -15,6 +15,7 @@ from lfm.model import LatentFeatureModel
 from lfm.posterior import Fit
 from lfm.priors.dependent import DependentFeatures
 from lfm.sampler.chain import Sampler
+from lfm.sampler.start import start_chain
 from lfm.terms import Sites
 from lfm.tracing import as_tensors, seeded
 from linkprob.convert import as_graph
@@ -93,7 +94,7 @@ def fit_variational(
         raise InputError("a prior with dependent rows has no gradient; use lfm.fit")
     generator = _generator_of(device)
     sampler, rng = Sampler(model, graph), np.random.default_rng(seed)
-    start = sampler.start(rng).sites
+    start = start_chain(sampler, rng).sites
     with (
         seeded(rng, generator),
         torch.device(device),

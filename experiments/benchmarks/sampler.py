@@ -19,6 +19,7 @@ from experiments.benchmarks.harness import (
 from experiments.generators import heavy_tailed
 from lfm.priors.features import ALPHA_PRIOR
 from lfm.sampler.chain import Sampler
+from lfm.sampler.start import start_chain
 from lfm.terms import INTERCEPT_SCALE
 from linkprob.graph import Graph
 
@@ -35,7 +36,7 @@ def _own_weights(context: Any) -> Any:
 
 def sweep_seconds(model: Any, graph: Graph, sweeps: int) -> float:
     sampler, rng = Sampler(model, graph), np.random.default_rng(0)
-    chain = sampler.start(rng)
+    chain = start_chain(sampler, rng)
     for _ in range(3 * sweeps):
         sampler.sweep(chain, rng, adapt=True)
     return seconds(lambda: [sampler.sweep(chain, rng) for _ in range(sweeps)]) / sweeps

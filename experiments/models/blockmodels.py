@@ -10,10 +10,9 @@ from scipy.special import betaln, gammaln
 from experiments.models.block_moves import block_counts, irm_sweep, mmsb_sweep
 from linkprob.compiled import Array, parallel_map
 from linkprob.errors import require_count
-from linkprob.graph import Graph, require_room
+from linkprob.graph import MAX_DENSE_CELLS, Graph, require_room
 from linkprob.names import Pairs
 
-MAX_CELLS = 4_000_000
 MAX_CLASSES = 128
 Generator = np.random.Generator
 
@@ -39,7 +38,7 @@ def _observed(graph: Graph) -> tuple[Array, Array, Array]:
         len(graph.relations) * graph.num_nodes**2,
         "a block model of this graph",
         "use lfm-sparse or tcop",
-        MAX_CELLS,
+        MAX_DENSE_CELLS,
     )
     matrix = np.nan_to_num(graph.to_array(), nan=-1).astype(np.int8)
     known = matrix >= 0 if graph.directed else np.triu(matrix >= 0)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
+import pyro
 import pyro.distributions as dist
 import torch
 
@@ -21,6 +22,11 @@ class Context:
 
 FeaturePrior = Callable[[Context], torch.Tensor]
 WeightPrior = Callable[[Context], dist.TorchDistribution]
+
+
+def per_relation(name: str, prior: dist.TorchDistribution, context: Context, *shape: int) -> torch.Tensor:
+    """A site of shape (R, *shape)."""
+    return pyro.sample(name, prior.expand([len(context.relations), *shape]).to_event(1 + len(shape)))
 
 
 def has_exact_update(prior: object) -> bool:

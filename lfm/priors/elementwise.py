@@ -80,6 +80,8 @@ def _ignores_order(values: Array) -> bool:
     return bool((values == np.where(on_diagonal, values[..., :1, :1], values[..., :1, -1:])).all())
 
 
-def from_gamma(prior: Gamma) -> Other:
+def as_other(prior: Gamma | Other) -> Other:
+    if isinstance(prior, Other):
+        return prior
     parameters = torch.from_numpy(prior.shape), torch.from_numpy(prior.rate)
     return Other(dist.Gamma(*parameters, validate_args=False), prior.exchangeable)

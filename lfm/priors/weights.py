@@ -13,7 +13,7 @@ import pyro
 import pyro.distributions as dist
 import torch
 
-from lfm.priors.base import Context
+from lfm.priors.base import Context, per_relation
 from lfm.priors.elementwise import Gamma, Normal
 from lfm.terms import Sites
 from linkprob.compiled import Array, kernel
@@ -22,8 +22,9 @@ from linkprob.errors import require_positive
 Generator = np.random.Generator
 
 
-def _per_relation(name: str, prior: dist.TorchDistribution, context: Context) -> torch.Tensor:
-    return pyro.sample(name, prior.expand([len(context.relations)]).to_event(1))[..., None, None]
+def _per_matrix(name: str, prior: dist.TorchDistribution, context: Context) -> torch.Tensor:
+    """A value for each relation that broadcasts against W."""
+    return per_relation(name, prior, context)[..., None, None]
 
 
 def _by_diagonal(on: Array, off: Array, K: int) -> Array:
@@ -61,7 +62,7 @@ class GaussianWeights:
         if self.scale is not None:
             return dist.Normal(0.0, float(self.scale))
         return dist.Normal(
-            0.0, _per_relation("weight_precision", dist.Gamma(*self.precision_prior), context) ** -0.5
+            0.0, _per_matrix("weight_precision", dist.Gamma(*self.precision_prior), context) ** -0.5
         )
 
     def elementwise(self, sites: Sites) -> Normal:
@@ -91,9 +92,9 @@ class HierarchicalWeights:
         require_positive(**vars(self))
 
     def __call__(self, context: Context) -> dist.TorchDistribution:
-        mean = _per_relation("diagonal_mean", dist.Normal(0.0, self.mean_scale), context)
-        diagonal = _per_relation("diagonal_scale", dist.Uniform(0.0, self.max_diagonal_scale), context)
-        cross = _per_relation("cross_scale", dist.Uniform(0.0, self.max_cross_scale), context)
+        mean = _per_matrix("diagonal_mean", dist.Normal(0.0, self.mean_scale), context)
+        diagonal = _per_matrix("diagonal_scale", dist.Uniform(0.0, self.max_diagonal_scale), context)
+        cross = _per_matrix("cross_scale", dist.Uniform(0.0, self.max_cross_scale), context)
         on_diagonal = torch.eye(context.num_features, dtype=torch.bool)
         return dist.Normal(mean * on_diagonal, torch.where(on_diagonal, diagonal, cross))
 
@@ -161,7 +162,7 @@ class LaplaceWeights:
         require_positive(scale=self.scale)
 
     def __call__(self, context: Context) -> dist.TorchDistribution:
-        scale = self.scale or _per_relation("weight_scale", dist.HalfNormal(2.0), context)
+        scale = self.scale or _per_matrix("weight_scale", dist.HalfNormal(2.0), context)
         return dist.Laplace(0.0, 1.0 * scale)
 
 
@@ -178,7 +179,7 @@ class HorseshoeWeights:
     def __call__(self, context: Context) -> dist.TorchDistribution:
         shape = [len(context.relations), context.num_features, context.num_features]
         local = pyro.sample("local_scale", dist.HalfCauchy(1.0).expand(shape).to_event(3))
-        return dist.Normal(0.0, local * _per_relation("global_scale", dist.HalfCauchy(self.scale), context))
+        return dist.Normal(0.0, local * _per_matrix("global_scale", dist.HalfCauchy(self.scale), context))
 
     def elementwise(self, sites: Sites) -> Normal:
         scale = sites["local_scale"] * sites["global_scale"][:, None, None]
@@ -212,8 +213,8 @@ class GammaWeights:
     rate_prior: tuple[float, float] = (1.0, 0.001)
 
     def __call__(self, context: Context) -> dist.TorchDistribution:
-        diagonal = _per_relation("diagonal_rate", dist.Gamma(*self.rate_prior), context)
-        cross = _per_relation("cross_rate", dist.Gamma(*self.rate_prior), context)
+        diagonal = _per_matrix("diagonal_rate", dist.Gamma(*self.rate_prior), context)
+        cross = _per_matrix("cross_rate", dist.Gamma(*self.rate_prior), context)
         on_diagonal = torch.eye(context.num_features, dtype=torch.bool)
         shape = torch.where(on_diagonal, float(self.diagonal_shape), float(self.cross_shape))
         return dist.Gamma(shape, torch.where(on_diagonal, diagonal, cross))

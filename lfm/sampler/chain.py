@@ -4,23 +4,18 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import logit
 
 from lfm.model import LatentFeatureModel
 from lfm.priors.dependent import DependentFeatures
-from lfm.priors.elementwise import Elementwise, Gamma, Normal, from_gamma
+from lfm.priors.elementwise import Elementwise
 from lfm.sampler.blocks import FeatureBlock, WeightBlock, swap_columns
-from lfm.sampler.dense import FIRST_DENSITY, DenseLikelihood
+from lfm.sampler.dense import DenseLikelihood
 from lfm.sampler.sparse import SparseLikelihood
 from lfm.simulation import prior_sites
 from lfm.terms import Sites
 from linkprob.compiled import Array
-from linkprob.errors import InputError
 from linkprob.graph import Graph
 
-SETTLING_SWEEPS = 20
-PILOT_SWEEPS, PILOT_SCALE = 150, 0.3
-SPARE_COLUMNS = 0.2  # the share that starts empty when the truncation is ours to choose
 Generator = np.random.Generator
 
 
@@ -62,54 +57,6 @@ class Sampler:
     def prior_sites(self, rng: Generator, given: Sites | None = None) -> Sites:
         return prior_sites(self.model, self.context, self.terms, rng, given)
 
-    def start(self, rng: Generator, Z: Array | None = None) -> Chain:
-        """A chain whose features already explain the graph, with the priors' own sites settled around them."""
-        chain, is_given = Chain(self.prior_sites(rng)), Z is not None
-        sites, (nodes, K) = chain.sites, chain.sites["Z"].shape
-        if Z is None:
-            Z = self.likelihood.first_features(
-                (nodes, K if self.model.truncation else round(K * (1 - SPARE_COLUMNS))), rng
-            )
-        elif np.ndim(Z) != 2 or len(Z) != nodes or not np.isin(Z, (0, 1)).all():
-            raise InputError(f"a start must be a matrix of 0 and 1 with {nodes} rows")
-        sites["Z"] = np.pad(np.asarray(Z, np.int8), ((0, 0), (0, K)))[:, :K].copy()
-        sites |= self.likelihood.start(sites, self.free)
-        if isinstance(self.likelihood, DenseLikelihood):
-            self._pilot(chain, rng, move_features=not is_given)
-        self._reorder(sites, np.argsort(-sites["Z"].sum(axis=0), kind="stable"))
-
-        # The pilot knows nothing of the priors, so it may have left their support.
-        if self.features.generic:
-            log_odds = self.features.log_odds(sites)
-            sites["Z"] = np.where(np.isinf(log_odds), log_odds > 0, sites["Z"]).astype(np.int8)
-        prior = self.weights.elementwise(sites)
-        if not isinstance(prior, Normal) and self.model.link != "sparse":
-            other = from_gamma(prior) if isinstance(prior, Gamma) else prior
-            self._redraw(
-                sites, prior, self.free & ~np.isfinite(other.log_density(sites["W"])).all(axis=0), rng
-            )
-        for _ in range(SETTLING_SWEEPS):
-            sites |= self.weights.update(sites, self._used(sites), chain.tuning, rng, True)
-        for _ in range(SETTLING_SWEEPS):
-            self._update_parameters(chain, rng, adapt=True)
-        return chain
-
-    def _pilot(self, chain: Chain, rng: Generator, move_features: bool) -> None:
-        """Sweep under mild, fixed priors that keep every column alive.
-
-        A feature with random weights rarely wins its first nodes, least of all across many relations. So
-        it is far easier to start with too many features and let the real prior remove some.
-        """
-        sites = chain.sites
-        prior = Normal(np.zeros(sites["W"].shape), np.full(sites["W"].shape, PILOT_SCALE), True)
-        log_odds = np.where(sites["Z"].any(axis=0), logit(FIRST_DENSITY), -np.inf)[None]
-        for sweep in range(PILOT_SWEEPS if move_features else SETTLING_SWEEPS):
-            used = self._used(sites)
-            self._redraw(sites, prior, self.free & ~used, rng)
-            self.likelihood.update_weights(sites, prior, used, chain.tuning, rng, True)
-            if move_features and sweep > 3:
-                self.likelihood.update_features(sites, log_odds, rng)
-
     def widen(self, chain: Chain, rng: Generator) -> Chain:
         """Carry a chain over from a smaller truncation. The new features start empty."""
         self.forget()
@@ -120,7 +67,7 @@ class Sampler:
             if value.shape != sites[name].shape:
                 value[tuple(map(slice, sites[name].shape))] = sites[name]
                 sites[name] = value
-        self._redraw(sites, self.weights.elementwise(sites), self.free & ~self._used(sites), rng)
+        self.redraw(sites, self.weights.elementwise(sites), self.free & ~self.used(sites), rng)
         return Chain(sites, {name: value for name, value in chain.tuning.items() if name == "step"})
 
     def sweep(self, chain: Chain, rng: Generator, adapt: bool = False) -> dict[str, float]:
@@ -130,18 +77,18 @@ class Sampler:
             update = self.likelihood.entry_updater(sites)
             for (i, k), noise in np.ndenumerate(rng.logistic(size=sites["Z"].shape)):
                 update(i, k, prior.conditional(sites["Z"], i, k, self.context) + noise)
-            return self._update_parameters(chain, rng, adapt)
+            return self.update_parameters(chain, rng, adapt)
         log_odds = self.features.log_odds(sites)
         self.likelihood.update_features(sites, log_odds, rng)
-        return self._update_parameters(chain, rng, adapt, log_odds)
+        return self.update_parameters(chain, rng, adapt, log_odds)
 
-    def _update_parameters(
+    def update_parameters(
         self, chain: Chain, rng: Generator, adapt: bool, log_odds: Array | None = None
     ) -> dict[str, float]:
-        sites, used = chain.sites, self._used(chain.sites)
+        sites, used = chain.sites, self.used(chain.sites)
         sites |= self.weights.update(sites, used, chain.tuning, rng, adapt)
         prior = self.weights.elementwise(sites)
-        self._redraw(sites, prior, self.free & ~used, rng)
+        self.redraw(sites, prior, self.free & ~used, rng)
         likelihood, acceptance = self.likelihood.update_weights(sites, prior, used, chain.tuning, rng, adapt)
         if propose := self.weights.extra("rescale"):
             proposal, log_ratio = propose(sites, rng)
@@ -152,27 +99,28 @@ class Sampler:
             likelihood = np.where(accepted, proposed, likelihood)
 
         if self.features.generic and prior.exchangeable and log_odds is not None:
-            self._reorder(sites, swap_columns(sites["Z"], log_odds, rng))
+            self.reorder(sites, swap_columns(sites["Z"], log_odds, rng))
         new, order = self.features.update(sites, chain.tuning, rng, adapt, prior.exchangeable)
         sites |= new
         if order is not None:
-            self._reorder(sites, order)
+            self.reorder(sites, order)
         return {"log_lik": float(likelihood.sum()), "acceptance_rate": acceptance}
 
-    def _used(self, sites: Sites) -> Array:
+    def used(self, sites: Sites) -> Array:
         """(K, K): the free weights that some pair of different nodes has."""
         counts = sites["Z"].sum(axis=0)
         used = np.outer(counts > 0, counts > 0)
         np.fill_diagonal(used, counts > 1)
         return used & self.free
 
-    def _redraw(self, sites: Sites, prior: Elementwise, entries: Array, rng: Generator) -> None:
+    def redraw(self, sites: Sites, prior: Elementwise, entries: Array, rng: Generator) -> None:
+        """Draw the (K, K) marked entries of W from the prior."""
         fresh = prior.sample(rng)
         np.copyto(sites["W"], fresh, where=entries)
         if not self.context.directed:
             np.copyto(sites["W"], fresh.transpose(0, 2, 1), where=entries.T)
 
-    def _reorder(self, sites: Sites, order: Array) -> None:
+    def reorder(self, sites: Sites, order: Array) -> None:
         sites["Z"] = sites["Z"].take(order, axis=1)
         for name in ("W", *self.weights.extra("per_weight_sites", ())):
             values = sites[name]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lfm.priors.elementwise import Elementwise, Gamma, Normal, Other, from_gamma
+from lfm.priors.elementwise import Elementwise, Normal, Other, as_other
 from lfm.priors.weights import draw_precision
 from lfm.sampler import dense_features, dense_weights
 from lfm.sampler.dense_cells import Cells, log_likelihoods
@@ -91,8 +91,7 @@ class DenseLikelihood:
         if isinstance(prior, Normal):
             loc, scale = np.hstack([prior.loc[:, used], loc]), np.hstack([prior.scale[:, used], scale])
         else:
-            other = from_gamma(prior) if isinstance(prior, Gamma) else prior
-            proposals, margins = self._propose(other, sites["W"], used, Z, entries, rng)
+            proposals, margins = self._propose(as_other(prior), sites["W"], used, Z, entries, rng)
             dense_weights.metropolis(self.cells, Z, W, coefficients, entries, proposals, margins)
             entries = entries[:0]
         steps = tuning.setdefault("step", np.full(len(W), 0.2))
