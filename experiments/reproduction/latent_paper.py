@@ -72,7 +72,7 @@ def static_tasks(study: Study, name: str, split: str) -> list[Task]:
         if (kept := settings["relations"]) and kept < len(data.relations):
             links, unknown = (cells[cells[:, 0] < kept] for cells in (data.links, data.unknown))
             data = replace(data, relations=data.relations[:kept]).with_cells(links, unknown)
-        return make_tasks(data.following(split=split), settings["restarts"], study.seed)
+        return make_tasks(data.following(split=split), settings["splits"], study.seed)
 
     return study.once(f"{name} {split}", make)
 
@@ -90,25 +90,26 @@ def _attribute_covariates(data: Dataset, components: int) -> dict[str, Any]:
     return {name: pd.DataFrame(values, data.nodes, data.nodes) for name, values in layers.items()}
 
 
-def methods(study: Study, name: str, single: bool = False) -> dict[str, Any]:
+def paper_methods(study: Study, name: str, restarts: int) -> dict[str, Any]:
+    """The paper's four rows, each averaging the link probabilities of that many independent chains."""
     settings = study.settings("lfm-table")
     covariates = _attribute_covariates(study.load(name), settings["components"]) if name == "nations" else {}
     model = lfm.LatentFeatureModel(weights=lfm.GaussianWeights(), pair_covariates=covariates)
     kept = settings["iterations"] - settings["dropped"]
-    run = {"chains": 1, "warmup": settings["dropped"], "draws": min(kept, 200), "thin": max(kept // 200, 1)}
-    blocks = {"sweeps": settings["block_sweeps"]}
-    models = {
-        "LFRM, IRM start": LatentFeatures(model, start=IRM(**blocks).start, **run),
-        "LFRM, random start": LatentFeatures(model, **run),
+    run = {"warmup": settings["dropped"], "draws": min(kept, 200), "thin": max(kept // 200, 1)}
+    blocks = {"sweeps": settings["block_sweeps"], "chains": restarts}
+    return {
+        "LFRM, IRM start": LatentFeatures(model, start=IRM(**blocks).start, chains=restarts, **run),
+        "LFRM, random start": LatentFeatures(model, chains=restarts, **run),
         "IRM": IRM(**blocks),
         "MMSB": MMSB(**blocks),
-        DEFAULT: LatentFeatures(**settings["default_single" if single else "default"]),
-    } | study.extra
-    return (
-        {f"{label} (single)": EachRelation(as_predictor(model)) for label, model in models.items()}
-        if single
-        else models
-    )
+    }
+
+
+def methods(study: Study, name: str, single: bool = False) -> dict[str, Any]:
+    settings = study.settings("lfm-table")
+    default = LatentFeatures(**settings["default_single" if single else "default"])
+    return paper_methods(study, name, settings["restarts"]) | {DEFAULT: default} | study.extra
 
 
 def _with_spread(rows: pd.DataFrame, metric: str = "auroc") -> pd.Series:
@@ -119,31 +120,42 @@ def _with_spread(rows: pd.DataFrame, metric: str = "auroc") -> pd.Series:
     )
 
 
-def auc_table(study: Study, spec: Spec) -> Result:
+def _auc_runs(study: Study, spec: Spec, pooled: bool) -> pd.DataFrame:
     parts = []
     for column, (title, name, split, view) in enumerate(spec.settings["columns"]):
-        table = study.table(static_tasks(study, name, split), methods(study, name, view == "single"))
-        table = table[table["view"] == view].assign(
-            column=title, model=lambda t: t["model"].str.removesuffix(" (single)")
-        )
-        parts.append(
-            table.assign(
-                published=[spec.published.get(model, [np.nan] * 5)[column] for model in table["model"]]
-            )
-        )
-    data = pd.concat(parts, ignore_index=True)
-    cells = _with_spread(data) + data["published"].map(
-        lambda value: f" (paper {value:.4f})" if value == value else ""
+        single = view == "single"
+        models = methods(study, name, single) if pooled else paper_methods(study, name, restarts=1)
+        # The cache tells runs apart by their labels.
+        variant = (" (single)" if single else "") + ("" if pooled else " (one restart)")
+        models = {
+            label + variant: EachRelation(as_predictor(model)) if single else model
+            for label, model in models.items()
+        }
+        table = study.table(static_tasks(study, name, split), models)
+        table = table.assign(model=table["model"].str.removesuffix(variant))[table["view"] == view]
+        published = [spec.published.get(model, [np.nan] * 5)[column] for model in table["model"]]
+        parts.append(table.assign(column=title, published=published))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _beside_published(runs: pd.DataFrame) -> pd.DataFrame:
+    published = runs["published"].map(lambda value: f" (paper {value:.4f})" if value == value else "")
+    shown = runs.assign(cell=_with_spread(runs) + published).pivot(
+        index="model", columns="column", values="cell"
     )
-    shown = data.assign(cell=cells).pivot(index="model", columns="column", values="cell")
-    shown = shown.loc[data["model"].unique(), data["column"].unique()].rename_axis(columns=None).reset_index()
-    short = data[data["auroc"] < data["published"] - spec.settings["tolerance"]][
-        ["column", "model", "auroc", "published"]
+    return shown.loc[runs["model"].unique(), runs["column"].unique()].rename_axis(columns=None).reset_index()
+
+
+def auc_table(study: Study, spec: Spec) -> Result:
+    pooled, alone = _auc_runs(study, spec, pooled=True), _auc_runs(study, spec, pooled=False)
+    tables = {"ROC AUC": _beside_published(pooled), "ROC AUC of one restart": _beside_published(alone)}
+    both = pd.concat([pooled.assign(restarts="pooled"), alone.assign(restarts="one")], ignore_index=True)
+    short = both[["column", "model", "restarts", "auroc", "published"]][
+        both["auroc"] < both["published"] - spec.settings["tolerance"]
     ]
-    tables = {"ROC AUC": shown} | (
-        {f"Not reproduced within {spec.settings['tolerance']}": short} if len(short) else {}
-    )
-    return Result(spec, tables, data={"runs": data})
+    if len(short):
+        tables[f"Not reproduced within {spec.settings['tolerance']}"] = short
+    return Result(spec, tables, data={"runs": pooled, "one-restart": alone})
 
 
 def other_protocols(study: Study, spec: Spec) -> Result:
