@@ -1,6 +1,6 @@
 """Miller, Griffiths and Jordan (2009): the AUC table and both figures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,59 +11,16 @@ from experiments.evaluation import make_tasks
 from experiments.generators import planted
 from experiments.loading import load
 from experiments.models.blockmodels import IRM, MMSB
+from experiments.models.each_relation import EachRelation
 from experiments.models.latent import LatentFeatures
-from experiments.models.registry import Predictor, as_predictor
 from experiments.plots import plot_matrices
 from experiments.protocols.dataset import Dataset
 from experiments.protocols.task import Task
 from experiments.reproduction.spec import Result, Spec
 from experiments.reproduction.study import Study
-from linkprob.compiled import Array, parallel_map
-from linkprob.graph import Graph
-from linkprob.names import Pairs
+from linkprob.compiled import Array
 
 DEFAULT = "linkprob default"
-
-
-@dataclass(frozen=True)
-class EachRelation:
-    """The paper's "single": a fit of its own for every relation."""
-
-    predictor: Predictor
-    cores = 64
-
-    def fit(self, train: Graph, seed: int) -> "_Deferred":
-        return _Deferred(self.predictor, train, seed)
-
-
-@dataclass(frozen=True)
-class _Deferred:
-    """Fits when asked to score, so that the workers return scores and not whole posteriors."""
-
-    predictor: Predictor
-    train: Graph
-    seed: int
-
-    def score(self, pairs: Pairs) -> Array:
-        cells = self.train.cells(pairs)
-        scores = np.empty(len(cells))
-        masks = [cells[:, 0] == relation for relation in range(len(self.train.relations))]
-        work = [
-            (self.predictor, _layer(self.train, relation), cells[mask], self.seed)
-            for relation, mask in enumerate(masks)
-        ]
-        for mask, values in zip(masks, parallel_map(_fit_and_score, work, where="processes")):
-            scores[mask] = values
-        return scores
-
-
-def _fit_and_score(predictor: Predictor, graph: Graph, cells: Array, seed: int) -> Array:
-    return predictor.fit(graph, seed).score(graph.named(cells[:, 1], cells[:, 2]).to_numpy(dtype=object))
-
-
-def _layer(graph: Any, relation: int) -> Any:
-    links, unknown = (cells[cells[:, 0] == relation] * [0, 1, 1] for cells in (graph.links, graph.unknown))
-    return replace(graph, relations=graph.relations[[relation]]).with_cells(links, unknown)
 
 
 def static_tasks(study: Study, name: str, split: str) -> list[Task]:
@@ -128,8 +85,7 @@ def _auc_runs(study: Study, spec: Spec, pooled: bool) -> pd.DataFrame:
         # The cache tells runs apart by their labels.
         variant = (" (single)" if single else "") + ("" if pooled else " (one restart)")
         models = {
-            label + variant: EachRelation(as_predictor(model)) if single else model
-            for label, model in models.items()
+            label + variant: EachRelation(model) if single else model for label, model in models.items()
         }
         table = study.table(static_tasks(study, name, split), models)
         table = table.assign(model=table["model"].str.removesuffix(variant))[table["view"] == view]

@@ -13,6 +13,7 @@ import linkprob
 from experiments.datasets.catalogue import BENCHMARKS
 from experiments.evaluation import run, tabulate
 from experiments.loading import load
+from experiments.models.each_relation import EachRelation
 from experiments.models.registry import as_predictor
 from experiments.protocols.dataset import Dataset
 from experiments.protocols.metrics import Scores, measure
@@ -56,14 +57,14 @@ class Study:
 
     def scores(self, label: str, model: Any, task: Task, seed: int) -> Scores:
         """From the cache if this model has finished on this split before."""
-        if any(model is own for own in self.extra.values()) and not isinstance(model, str):
-            return self.once(
-                f"{label} {id(task)}", lambda: run(as_predictor(model), task, seed)
-            )  # code has no key
-        file = Path(model.rpartition(":")[0]) if isinstance(model, str) else Path()
+        given = model.model if isinstance(model, EachRelation) else model
+        name = given if isinstance(given, str) else ""
+        if not name and any(given is own for own in self.extra.values()):  # an object's code has no key
+            return self.once(f"{label} {id(task)}", lambda: run(as_predictor(model), task, seed))
+        file = Path(name.rpartition(":")[0])
         code = file.read_bytes() if file.is_file() else b""
-        settings = [self.settings(name) for name in self.specs]
-        identity = [linkprob.__version__, model if isinstance(model, str) else label, code, settings, seed]
+        settings = [self.settings(spec) for spec in self.specs]
+        identity = [linkprob.__version__, label, name, code, settings, seed]
         identity += [task.train.fingerprint(), digest([task.cells])]
         path = (
             make_folder(self.out / "cache")

@@ -1,8 +1,14 @@
+import numpy as np
 import pandas as pd
+import pytest
 
 import experiments
+from experiments.evaluation import make_tasks
+from experiments.models.each_relation import EachRelation
+from experiments.models.registry import as_predictor
 from experiments.reproduction.runner import BUILDERS
 from experiments.reproduction.spec import load_specs
+from experiments.reproduction.study import Study
 
 
 def test_every_spec_has_a_builder():
@@ -30,3 +36,28 @@ def test_a_quick_reproduction_writes_everything_and_resumes(benchmark_data, tmp_
     again = experiments.reproduce("lfm-table", tmp_path, quick=True, models=own)
     assert "running" not in caplog.text
     pd.testing.assert_frame_equal(again["lfm-table"].data["runs"], results["lfm-table"].data["runs"])
+
+
+PREDICTOR = """
+class Degrees:
+    def fit(self, train, seed):
+        self.degree, self.find = (train.to_array()[0] == 1).sum(axis=1), train.find_node
+        return self
+
+    def score(self, pairs):
+        return {sign} * self.degree[self.find(list(pairs[:, 0]))]
+"""
+
+
+@pytest.mark.parametrize("as_file", [True, False])
+@pytest.mark.parametrize("single", [True, False])
+def test_a_changed_model_is_not_answered_from_the_cache(as_file, single, tmp_path):
+    links = np.random.default_rng(0).random((2, 20, 20)) < np.linspace(0, 1, 20)[:, None]
+    tasks, file, aurocs = make_tasks(experiments.load(links, split="cells"), 1), tmp_path / "own.py", []
+    for sign in (1, -1):
+        file.write_text(PREDICTOR.format(sign=sign))
+        own = f"{file}:Degrees" if as_file else as_predictor(f"{file}:Degrees")
+        study = Study(tmp_path, quick=True, seed=0, extra={"own": own})
+        aurocs.append(study.table(tasks, {"own": EachRelation(own) if single else own})["auroc"][0])
+    assert aurocs[0] > 0.6
+    assert aurocs[1] == pytest.approx(1 - aurocs[0])
