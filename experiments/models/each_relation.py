@@ -34,7 +34,7 @@ class _Deferred:
         scores = np.empty(len(cells))
         masks = [cells[:, 0] == relation for relation in range(len(self.train.relations))]
         work = [
-            (self.predictor, _layer(self.train, relation), cells[mask], self.seed)
+            (self.predictor, with_relations(self.train, relation, relation + 1), cells[mask], self.seed)
             for relation, mask in enumerate(masks)
         ]
         for mask, values in zip(masks, parallel_map(_fit_and_score, work, where="processes")):
@@ -46,6 +46,10 @@ def _fit_and_score(predictor: Predictor, graph: Graph, cells: Array, seed: int) 
     return predictor.fit(graph, seed).score(graph.named(cells[:, 1], cells[:, 2]).to_numpy(dtype=object))
 
 
-def _layer(graph: Any, relation: int) -> Any:
-    links, unknown = (cells[cells[:, 0] == relation] * [0, 1, 1] for cells in (graph.links, graph.unknown))
-    return replace(graph, relations=graph.relations[[relation]]).with_cells(links, unknown)
+def with_relations(graph: Any, start: int, stop: int) -> Any:
+    """The graph of the relations from `start` up to `stop`."""
+    links, unknown = (
+        cells[(start <= cells[:, 0]) & (cells[:, 0] < stop)] - [start, 0, 0]
+        for cells in (graph.links, graph.unknown)
+    )
+    return replace(graph, relations=graph.relations[start:stop]).with_cells(links, unknown)

@@ -1,6 +1,5 @@
 """Miller, Griffiths and Jordan (2009): the AUC table and both figures."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,13 @@ from experiments.evaluation import make_tasks
 from experiments.generators import planted
 from experiments.loading import load
 from experiments.models.blockmodels import IRM, MMSB
-from experiments.models.each_relation import EachRelation
+from experiments.models.each_relation import EachRelation, with_relations
 from experiments.models.latent import LatentFeatures
 from experiments.plots import plot_matrices
 from experiments.protocols.dataset import Dataset
 from experiments.protocols.task import Task
 from experiments.reproduction.spec import Result, Spec
-from experiments.reproduction.study import Study
+from experiments.reproduction.study import Study, by_model
 from linkprob.compiled import Array
 
 DEFAULT = "linkprob default"
@@ -27,8 +26,7 @@ def static_tasks(study: Study, name: str, split: str) -> list[Task]:
     def make() -> list[Task]:
         settings, data = study.settings("lfm-table"), study.load(name)
         if (kept := settings["relations"]) and kept < len(data.relations):
-            links, unknown = (cells[cells[:, 0] < kept] for cells in (data.links, data.unknown))
-            data = replace(data, relations=data.relations[:kept]).with_cells(links, unknown)
+            data = with_relations(data, 0, kept)
         return make_tasks(data.following(split=split), settings["splits"], study.seed)
 
     return study.once(f"{name} {split}", make)
@@ -53,11 +51,16 @@ def paper_methods(study: Study, name: str, restarts: int) -> dict[str, Any]:
     covariates = _attribute_covariates(study.load(name), settings["components"]) if name == "nations" else {}
     model = lfm.LatentFeatureModel(weights=lfm.GaussianWeights(), pair_covariates=covariates)
     kept = settings["iterations"] - settings["dropped"]
-    run = {"warmup": settings["dropped"], "draws": min(kept, 200), "thin": max(kept // 200, 1)}
+    run = {
+        "chains": restarts,
+        "warmup": settings["dropped"],
+        "draws": min(kept, 200),
+        "thin": max(kept // 200, 1),
+    }
     blocks = {"sweeps": settings["block_sweeps"], "chains": restarts}
     return {
-        "LFRM, IRM start": LatentFeatures(model, start=IRM(**blocks).start, chains=restarts, **run),
-        "LFRM, random start": LatentFeatures(model, chains=restarts, **run),
+        "LFRM, IRM start": LatentFeatures(model, start=IRM(**blocks).start, **run),
+        "LFRM, random start": LatentFeatures(model, **run),
         "IRM": IRM(**blocks),
         "MMSB": MMSB(**blocks),
     }
@@ -96,10 +99,7 @@ def _auc_runs(study: Study, spec: Spec, pooled: bool) -> pd.DataFrame:
 
 def _beside_published(runs: pd.DataFrame) -> pd.DataFrame:
     published = runs["published"].map(lambda value: f" (paper {value:.4f})" if value == value else "")
-    shown = runs.assign(cell=_with_spread(runs) + published).pivot(
-        index="model", columns="column", values="cell"
-    )
-    return shown.loc[runs["model"].unique(), runs["column"].unique()].rename_axis(columns=None).reset_index()
+    return by_model(runs, "column", _with_spread(runs) + published)
 
 
 def auc_table(study: Study, spec: Spec) -> Result:

@@ -1,7 +1,7 @@
 """One reproduction in progress: its options, its data sets, and the cache of finished runs."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,17 @@ def graph_label(name: str) -> str:
 
 def model_label(name: str) -> str:
     return f"{name} (our potentials)" if name in ("tcop", "cop") else name
+
+
+def by_model(runs: pd.DataFrame, across: str, cells: Iterable[str]) -> pd.DataFrame:
+    """A row for each model and a column for each value of `across`, both in the order of `runs`."""
+    wide = runs.assign(cell=cells).pivot(index="model", columns=across, values="cell")
+    return (
+        wide.loc[runs["model"].unique(), runs[across].unique()]
+        .rename_axis(columns=None)
+        .fillna("")
+        .reset_index()
+    )
 
 
 @dataclass

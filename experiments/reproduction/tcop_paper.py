@@ -15,7 +15,7 @@ from experiments.plots import plot_comparison, plot_curves, plot_horizons
 from experiments.protocols.task import ALL, NEAR, Task
 from experiments.reproduction.latent_paper import DEFAULT, methods, static_tasks
 from experiments.reproduction.spec import Result, Spec
-from experiments.reproduction.study import Study, graph_label, model_label
+from experiments.reproduction.study import Study, by_model, graph_label, model_label
 
 TCOP = model_label("tcop")
 
@@ -55,13 +55,7 @@ def _wide(data: pd.DataFrame, metric: str, digits: int = 3) -> pd.DataFrame:
         f"{value:.{digits}f}" + (f" ± {width:.{digits}f}" if width == width else "")
         for value, width in zip(data[metric], half)
     ]
-    wide = data.assign(cell=cells).pivot(index="model", columns="graph", values="cell")
-    return (
-        wide.loc[data["model"].unique(), data["graph"].unique()]
-        .rename_axis(columns=None)
-        .fillna("")
-        .reset_index()
-    )
+    return by_model(data, "graph", cells)
 
 
 def measures_table(study: Study, spec: Spec) -> Result:
