@@ -51,9 +51,12 @@ def test_a_missing_device_is_named(device):
         lfm.fit_variational(CLASSES, device=device)
 
 
-def test_a_saved_fit_says_that_it_is_variational(tmp_path):
-    fit = lfm.fit_variational(CLASSES, steps=5, draws=20)
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_fit_predicts_alike_and_says_that_it_is_variational(name, tmp_path):
+    model = lfm.LatentFeatureModel(**MODELS[name])
+    fit = lfm.fit_variational(CLASSES, model, steps=5, draws=20, node_data=AGES)
     fit.save(tmp_path / "fit.nc")
     loaded = lfm.load(tmp_path / "fit.nc")
+    assert_array_equal(loaded.link_probabilities(), fit.link_probabilities())
     assert loaded.settings["elbo"] == fit.settings["elbo"]
     assert "variational" in loaded.diagnose().verdict
