@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from linkprob.compiled import Array, inner, kernel
-from linkprob.graph import Graph, contains, distinct
+from linkprob.graph import AnyGraph, Graph, contains, distinct
 from linkprob.limits import MAX_PAIRS, require_room
 from linkprob.pairs import as_cells
 
-AnyGraph = TypeVar("AnyGraph", bound=Graph)
 MAX_PAIR_VISITS = 2_000_000_000
 QUICKLY_LISTED_PAIRS = 5_000_000
 _WAY_OUT = "leave out the largest papers with --max-authors (max_authors= in experiments.load)"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,9 @@ class Graph:
     notes: tuple[str, ...] = field(default=())  # what was dropped or merged on reading
     num_left: int | None = None  # of a two-mode graph, whose left nodes come first
     authors: Array | None = None  # per event, where papers have been taken apart: the size of its paper
+    loops: pd.DataFrame | None = (
+        None  # node and time of each timed self-loop; only streams of events use them
+    )
     origin: Origin = field(default_factory=Origin)
 
     @classmethod
@@ -104,6 +107,11 @@ class Graph:
         if self.num_left is None:
             return f"{self.num_nodes:,}"
         return f"{self.num_left:,} + {self.num_nodes - self.num_left:,}"
+
+    @property
+    def period(self) -> float | str | None:
+        """The length of a period, if the user has set one."""
+        return None
 
     @cached_property
     def names(self) -> pd.Index:
@@ -158,7 +166,7 @@ class Graph:
         require_room(min(n, self.space.size), "this list of links", "ask for fewer with --top", MAX_TOP)
 
     def select(self, events: Array) -> Self:
-        """The same nodes with the events of a boolean mask."""
+        """The same nodes with the events of a boolean mask, and no self-loops."""
         return replace(
             self,
             members=self.members[np.repeat(events, self.sizes)],
@@ -167,6 +175,7 @@ class Graph:
             relation=self.relation[events],
             time=None if self.time is None else self.time[events],
             authors=None if self.authors is None else self.authors[events],
+            loops=None,
         )
 
     def without_isolated(self) -> Self:
@@ -191,11 +200,50 @@ class Graph:
         require_room(count, "listing the linked pairs", "leave out the largest papers with --max-authors")
         return _expand(self.members, self.offsets, count)
 
+    def event_cells(self) -> Array:
+        """A row of relation, source and target for each pair of each event."""
+        source, target, event = self.event_pairs()
+        return np.column_stack([self.relation[event], source, target])
+
+    def as_pairs(self) -> Self:
+        """Every paper taken apart into links, each with the paper's time, weight and size."""
+        if (self.sizes == 2).all():
+            return self
+        source, target, event = self.event_pairs()
+        return replace(
+            self,
+            members=np.column_stack([source, target]).ravel(),
+            offsets=np.arange(len(event) + 1) * 2,
+            weight=self.weight[event],
+            relation=self.relation[event],
+            time=None if self.time is None else self.time[event],
+            authors=self.sizes[event],
+        )
+
+    def without_links(self, cells: Array) -> Self:
+        """Every other link keeps its times, repeats, weights and paper sizes."""
+        pairs, removed = self.as_pairs(), np.sort(self.space.keys(*cells.T))
+        return pairs.select(~contains(removed, self.space.keys(*pairs.event_cells().T)))
+
     @cached_property
     def links(self) -> Array:
         """The distinct linked cells, sorted, as (links, 3): relation, source, target."""
         source, target, event = self.event_pairs()
         return self.space.cells_of(distinct(self.space.keys(self.relation[event], source, target)))
+
+    @cached_property
+    def link_weights(self) -> Array:
+        """For each of `links`, the summed weight of its events."""
+        source, target, event = self.event_pairs()
+        link = np.searchsorted(
+            self.space.keys(*self.links.T), self.space.keys(self.relation[event], source, target)
+        )
+        return np.bincount(link, self.weight[event], len(self.links))
+
+    def values(self, cells: Array) -> Array:
+        """As `outcomes`, with a link's weight in place of its 1."""
+        link = np.searchsorted(self.space.keys(*self.links.T), self.space.keys(*cells.T))
+        return self.outcomes(cells) * np.append(self.link_weights, 0)[link] + 0.0
 
     def outcomes(self, cells: Array) -> Array:
         """For each cell 1 (a link), 0 (none) or NaN (unknown)."""
@@ -203,17 +251,18 @@ class Graph:
         is_unknown = contains(np.sort(self.space.keys(*self.unknown.T)), keys)
         return np.where(is_unknown, np.nan, contains(self.space.keys(*self.links.T), keys))
 
-    def with_cells(self, links: Array, unknown: Array) -> Self:
+    def with_cells(self, links: Array, unknown: Array, weights: Array | None = None) -> Self:
         """The same nodes and relations with other links and unknown cells, untimed."""
         return replace(
             self,
             members=links[:, 1:].ravel().astype(np.int32),
             offsets=np.arange(len(links) + 1) * 2,
-            weight=np.ones(len(links)),
+            weight=np.ones(len(links)) if weights is None else weights,
             relation=links[:, 0].astype(np.int32),
             unknown=unknown.astype(np.int32),
             time=None,
             authors=None,
+            loops=None,
         )
 
     def named(self, source: Array, target: Array, relation: Array | None = None) -> pd.DataFrame:
@@ -241,12 +290,13 @@ class Graph:
             [np.frombuffer(names.encode(), np.uint8), self.links, np.sort(self.space.keys(*self.unknown.T))]
         )
 
-    def to_array(self) -> Array:
-        """(relations, nodes, nodes): 1 for a link, 0 for none, NaN where it is unknown or no pair can exist."""
+    def to_array(self, weighted: bool = False) -> Array:
+        """(relations, nodes, nodes): a link's 1 or its weight, 0 for none, NaN if unknown or no pair can exist."""
         shape = (len(self.relations), self.num_nodes, self.num_nodes)
         require_room(np.prod(shape, dtype=float), "the dense matrix", "use to_frame()")
         array = np.zeros(shape)
-        for (relation, source, target), value in ((self.links.T, 1), (self.unknown.T, np.nan)):
+        weights = self.link_weights if weighted else 1
+        for (relation, source, target), value in ((self.links.T, weights), (self.unknown.T, np.nan)):
             array[relation, source, target] = value
             if not self.directed:
                 array[relation, target, source] = value
@@ -276,6 +326,9 @@ class Graph:
             graph.add_nodes_from(self.nodes[self.num_left :], bipartite=1)
         graph.add_edges_from(zip(self.nodes[self.links[:, 1]], self.nodes[self.links[:, 2]]))
         return graph
+
+
+AnyGraph = TypeVar("AnyGraph", bound=Graph)
 
 
 def distinct(keys: Array) -> Array:

@@ -74,3 +74,23 @@ METRICS = {
     "precision_at_k": Metric("precision at k", "P@k", Ranking.precision_at, per_relation=False),
 }
 DEFAULT_K = 100
+
+
+def ranks(answers: Array, rivals: Array, counts: Array) -> Array:
+    """Each answer's place among its next `counts` rivals, from their scores. Ties count half."""
+    query = np.repeat(np.arange(len(answers)), counts)
+    return 1 + np.bincount(query, (rivals > answers[query]) + (rivals == answers[query]) / 2, len(answers))
+
+
+class RankMetric(NamedTuple):
+    label: str
+    heading: str
+    of_rank: Callable[[Array], Array]  # its mean over the queries is the metric
+
+
+RANK_METRICS = {
+    "mrr": RankMetric("mean reciprocal rank", "MRR", lambda rank: 1 / rank),
+    "hits_at_1": RankMetric("Hits@1", "H@1", lambda rank: 1.0 * (rank <= 1)),
+    "hits_at_10": RankMetric("Hits@10", "H@10", lambda rank: 1.0 * (rank <= 10)),
+}
+EVERY_METRIC: dict[str, Metric | RankMetric] = {**METRICS, **RANK_METRICS}

@@ -169,7 +169,7 @@ class TwoModeLookup(Lookup):
 
 def locate(pairs: Pairs, nodes: Lookup, relations: Lookup | None = None) -> tuple[Array, Array, Array | None]:
     """Positions of (source, target) or (source, target, relation) rows; the last is None without relations."""
-    flat, width = _flatten(pairs)
+    flat, width = flattened(pairs)
     relation = None
     if width == 3:
         relation = relations(flat[2::3]) if relations else None
@@ -178,7 +178,8 @@ def locate(pairs: Pairs, nodes: Lookup, relations: Lookup | None = None) -> tupl
     return source, target, relation
 
 
-def _flatten(pairs: Pairs) -> tuple[list[Any], int]:
+def flattened(pairs: Pairs) -> tuple[list[Any], int]:
+    """All their names in one list, and how many each pair has."""
     if isinstance(pairs, pd.DataFrame):
         found = find_columns(pairs.columns)
         if "source" in found and "target" in found:

@@ -1,7 +1,8 @@
 """Finding and sampling unlinked pairs without listing all of them."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,10 +36,28 @@ def near_pairs(adjacency: Adjacency, limit: int, rng: np.random.Generator, effor
         steps = (degree * np.minimum(degree, threshold)).sum()
         visit = partial(_visit, adjacency.rows, *_bitsets(adjacency.rows, np.flatnonzero(degree > threshold)))
     else:
-        walks = adjacency.by_node(adjacency.volume[adjacency.rows.neighbours])
-        steps = np.minimum(walks[: space.num_left], len(adjacency.rows.neighbours)).sum()
-        effort = min(effort, MAX_STEPS_ACROSS_MODES)
-        visit = partial(_visit_across, adjacency.rows)
+        return pairs_three_steps_apart(adjacency, limit, rng, min(effort, MAX_STEPS_ACROSS_MODES))
+    return _sample(adjacency, visit, steps, limit, rng, effort)
+
+
+def pairs_three_steps_apart(
+    adjacency: Adjacency, limit: int, rng: np.random.Generator, effort: float
+) -> Sample:
+    """As `near_pairs`."""
+    walks = adjacency.by_node(adjacency.volume[adjacency.rows.neighbours])
+    steps = np.minimum(walks[: adjacency.space.num_left], len(adjacency.rows.neighbours)).sum()
+    return _sample(adjacency, partial(_visit_across, adjacency.rows), steps, limit, rng, effort)
+
+
+def _sample(
+    adjacency: Adjacency,
+    visit: Callable[..., Any],
+    steps: float,
+    limit: int,
+    rng: np.random.Generator,
+    effort: float,
+) -> Sample:
+    space = adjacency.space
     sources = np.flatnonzero(rng.random(len(space.sources)) < effort / max(float(steps), 1))
     ends = visit(sources, np.empty(0, np.int64), np.empty(0, np.int64))[0].cumsum()
     counted = int(ends[-1]) if len(ends) else 0
@@ -65,13 +84,17 @@ def far_pairs(adjacency: Adjacency, near: int, limit: int, rng: np.random.Genera
 def are_near(adjacency: Adjacency, source: Array, target: Array) -> Array:
     """Whether a walk of two steps joins each pair, or one of three across two modes."""
     if not adjacency.space.symmetric:
-        return _three_steps_apart(adjacency.rows, source.astype(np.int32), target.astype(np.int32))
+        return are_within_three_steps(adjacency, source, target)
     lighter = adjacency.degree[source] < adjacency.degree[target]
     ends = (
         np.where(lighter, source, target).astype(np.int32),
         np.where(lighter, target, source).astype(np.int32),
     )
     return _share(adjacency.rows, *ends)
+
+
+def are_within_three_steps(adjacency: Adjacency, source: Array, target: Array) -> Array:
+    return _three_steps_apart(adjacency.rows, source.astype(np.int32), target.astype(np.int32))
 
 
 @kernel
@@ -129,13 +152,17 @@ def _visit(
 
 @kernel
 def _visit_across(rows: Rows, sources: Array, ends: Array, ordinals: Array) -> tuple[Array, Array]:
-    """As `_visit`, for the nodes at distance 3."""
+    """As `_visit`, for the later nodes at distance 3."""
     frontier = new_frontier(len(rows.starts))
     counts, picked = np.empty(len(sources), np.int64), np.empty(len(ordinals), np.int32)
     for index, u in enumerate(sources):
         start, end = explore(rows, frontier, u, 3)
-        counts[index] = end - start
-        _pick(frontier.queue[start:end], index, ends, ordinals, picked)
+        later = start
+        for place in range(start, end):
+            frontier.queue[later] = frontier.queue[place]
+            later += frontier.queue[later] > u
+        counts[index] = later - start
+        _pick(frontier.queue[start:later], index, ends, ordinals, picked)
     return counts, picked
 
 

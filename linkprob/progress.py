@@ -9,8 +9,10 @@ from rich.progress import Progress
 
 
 @contextmanager
-def progress_bar(description: str, total: float, enabled: bool = True) -> Iterator[Callable[[float], None]]:
-    """Yield a function that sets how much is done."""
+def progress_bar(
+    description: str, total: float | None, enabled: bool = True
+) -> Iterator[Callable[[float], None]]:
+    """Yield a function that sets how much is done. Without a total, the bar only pulses."""
     console = Console(stderr=True, force_jupyter=False)  # in a notebook, rich would ask for ipywidgets
     shown = (
         enabled and sys.stderr.isatty()

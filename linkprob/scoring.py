@@ -38,10 +38,14 @@ def checked_scores(fitted: Fitted, graph: Graph, cells: Array) -> Array:
         raise InputError(
             f"a predictor's fit must return an object with score(pairs), not {type(fitted).__name__}"
         )
-    values = np.asarray(fitted.score(named_rows(graph, cells)), dtype=float)
-    if values.shape != (len(cells),) or np.isnan(values).any():
+    return checked_values(fitted.score(named_rows(graph, cells)), len(cells), fitted)
+
+
+def checked_values(scores: Any, count: int, fitted: Fitted) -> Array:
+    values = np.asarray(scores, dtype=float)
+    if values.shape != (count,) or np.isnan(values).any():
         raise InputError(
-            f"{type(fitted).__name__}.score must return one number for each of the {len(cells):,} pairs, and no NaN"
+            f"{type(fitted).__name__}.score must return one number for each of the {count:,} pairs, and no NaN"
         )
     return values
 
@@ -116,6 +120,34 @@ def best_cells(
         for cells in _unlinked_blocks(graph):
             leaders.score_and_offer(cells, score)
     return leaders
+
+
+def best_for_each(
+    graph: Graph, score: ScoreCells, n: int, nodes: Array, linked: bool = False
+) -> pd.DataFrame:
+    """As `best_cells` for each of these nodes in turn: node, rank, source, target, [relation] and score."""
+    space, links = graph.space, graph.space.keys(*linked_cells(graph).T)
+    graph.check_top(min(n, space.num_relations * space.num_nodes) * max(len(nodes), 1))
+    relation, other = np.divmod(np.arange(space.num_relations * space.num_nodes), space.num_nodes)
+    found = [Leaders(n)]
+    with progress_bar("Ranking", len(nodes)) as show:
+        for block in np.array_split(
+            nodes, min(len(nodes) * len(other) // CELLS_PER_BLOCK + 1, len(nodes) or 1)
+        ):
+            own = [space.cells_with(node, relation, other) for node in block]
+            own = [cells[contains(links, space.keys(*cells.T)) == linked] for cells in own]
+            ends = np.cumsum([len(cells) for cells in own])
+            scores = score(np.vstack(own)) if ends.any() else np.empty(0)
+            for cells, values in zip(own, np.split(scores, ends[:-1])):
+                found.append(Leaders(n))
+                found[-1].offer(cells, values)
+            show(len(found) - 1)
+    counts = [len(leaders.scores) for leaders in found[1:]]
+    relation, source, target = np.vstack([leaders.cells for leaders in found]).T
+    table = graph.named(source, target, relation).assign(score=np.concatenate([one.scores for one in found]))
+    table.insert(0, "node", graph.names[np.repeat(nodes, counts)])
+    table.insert(1, "rank", np.concatenate([np.arange(len(one.scores)) for one in found]) + 1)
+    return table
 
 
 class Ranker(ABC):

@@ -83,7 +83,15 @@ def fit(links: Any, measure: str = "tcop", *, period: float | str | None = None,
     else:
         history = History(links.graph, period)
     check_measure(measure, history.graph)
-    return MEASURES[measure](history, **options)
+    scorer = MEASURES[measure](history, **options)
+    scorer.remake = partial(MEASURES[measure], **options | _chosen(scorer))
+    return scorer
+
+
+def _chosen(scorer: Scorer) -> dict[str, float]:
+    return (
+        {"half_life": scorer.half_life, "gamma": scorer.gamma} if isinstance(scorer, WeightedScorer) else {}
+    )
 
 
 def fit_each_relation(
@@ -91,7 +99,5 @@ def fit_each_relation(
 ) -> RelationScorers:
     """As `fit`, with the relations kept apart. They share one clock, and the settings that are chosen."""
     history = History(graph, period)
-    merged = fit(history, measure, **options)
-    if isinstance(merged, WeightedScorer):
-        options |= {"half_life": merged.half_life, "gamma": merged.gamma}
+    options |= _chosen(fit(history, measure, **options))
     return RelationScorers(history, partial(fit, measure=measure, **options))

@@ -10,6 +10,7 @@ from joblib import effective_n_jobs
 from linkprob.compiled import Array
 from linkprob.errors import InputError
 from linkprob.graph import Graph
+from linkprob.io.joining import with_more
 from linkprob.names import Pairs, locate
 from linkprob.parallel import parallel_map
 from linkprob.scoring import (
@@ -44,6 +45,7 @@ class Scorer(Ranker):
             history.graph.check_paper_sizes(type(self).__name__)
         self.history = history
         self.nodes = history.graph.nodes
+        self.remake: Callable[[History], Scorer] = type(self)  # `fit` adds the options
 
     @abstractmethod
     def score_positions(self, source: Array, target: Array) -> Array:
@@ -65,6 +67,13 @@ class Scorer(Ranker):
         """One score for each (source, target), linked or not."""
         source, target, _ = locate(pairs, self.history.graph.find_node)
         return self.score_positions(source, target)
+
+    def update(self, events: Any) -> "Scorer":
+        """The same measure, with the settings that it has chosen, on a history with these links too."""
+        length = self.history.periods.length if len(self.history.periods.starts) > 1 else None
+        updated = self.remake(History(with_more(self.history.graph, events), length))
+        updated.remake = self.remake
+        return updated
 
     def score_cells(self, cells: Array) -> Array:
         return self.score_positions(cells[:, 1], cells[:, 2])

@@ -22,6 +22,7 @@ def as_graph(
     node_data: NodeData | None = None,
     *,
     bipartite: bool | None = None,
+    weighted: bool = False,
 ) -> Graph:
     """Convert a networkx graph, a DataFrame, a SciPy sparse matrix or an (N, M) or (R, N, M) array.
 
@@ -32,8 +33,10 @@ def as_graph(
             For two modes it may be {"left": table, "right": table}, or have a `side` column.
         bipartite: whether sources and targets are two kinds of node. Left out, they are in a rectangular
             matrix, and in a table whose column names or rows show it.
+        weighted: the weights are the data, so they may be below 0, and repeated rows add up.
     """
-    return completed(convert(data, ReadOptions(directed=directed, bipartite=bipartite)), node_data)
+    options = ReadOptions(directed=directed, bipartite=bipartite, weighted=weighted)
+    return completed(convert(data, options), node_data)
 
 
 def convert(data: Any, options: ReadOptions, what: str = "a graph that has been read already") -> Graph:

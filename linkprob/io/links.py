@@ -18,6 +18,7 @@ from linkprob.names import encode, index_of, two_mode_nodes
 MAX_WEIGHT = 1e30
 MAX_EXACT_FLOAT = 2**53
 _SPREADSHEET_FLOAT = r"\d([.,]\d+)?E\+\d\d"
+_TWO_ADDRESSES = r"\w@[\w-]+\.\w.*[,;\s].*\w@[\w-]+\.\w"
 MAX_SIGNS = 7  # as on a scale from -3 to 3
 
 
@@ -36,7 +37,7 @@ def from_links(table: Table, roles: dict[str, pd.Series], time: Array | None, op
     relations, relation = ONE_RELATION, np.zeros(len(source), np.int32)
     if "relation" in roles:
         relations, (relation, _) = encode(roles["relation"], pd.Series(index_of(table.relations)))
-    value, weight = _values_and_weights(roles)
+    value, weight = _values_and_weights(roles, options.weighted)
     every_row = Graph(
         nodes=nodes,
         members=np.column_stack([source, target]).ravel(),
@@ -50,7 +51,7 @@ def from_links(table: Table, roles: dict[str, pd.Series], time: Array | None, op
         notes=mode_notes,
         num_left=num_left,
     )
-    return _without_odd_rows(every_row, value, roles)
+    return _without_odd_rows(every_row, value, roles, options.weighted)
 
 
 def _check_names(column: pd.Series, role: str) -> None:
@@ -58,8 +59,12 @@ def _check_names(column: pd.Series, role: str) -> None:
     rounded = "{} is a long id that was rounded, so different ids may have merged; save the ids as text"
     if pd.api.types.is_float_dtype(column):
         refuse_rows((column.abs() > MAX_EXACT_FLOAT).to_numpy(bool), column, rounded)
-    elif pd.api.types.is_string_dtype(column) and column.str.contains("E+", regex=False).any():
-        refuse_rows(column.str.fullmatch(_SPREADSHEET_FLOAT).to_numpy(bool), column, rounded)
+    elif pd.api.types.is_string_dtype(column):
+        if column.str.contains("E+", regex=False).any():
+            refuse_rows(column.str.fullmatch(_SPREADSHEET_FLOAT).to_numpy(bool), column, rounded)
+        if column.str.contains("@", regex=False).any():
+            several = "{} holds several addresses; give each of them a row of its own"
+            refuse_rows(column.str.contains(_TWO_ADDRESSES).to_numpy(bool), column, several)
 
 
 def _spelled_alike(source: pd.Series, target: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -93,7 +98,7 @@ def _encode_ends(
     return two_mode_nodes(left, right), len(left), source, target + len(left)
 
 
-def _without_odd_rows(graph: Graph, value: Array, roles: dict[str, pd.Series]) -> Graph:
+def _without_odd_rows(graph: Graph, value: Array, roles: dict[str, pd.Series], weighted: bool) -> Graph:
     """Keep the rows that are links, once each, and the unknown cells."""
     source, target = graph.members.reshape(-1, 2).T
     relation, weight, time = graph.relation, graph.weight, graph.time
@@ -113,7 +118,7 @@ def _without_odd_rows(graph: Graph, value: Array, roles: dict[str, pd.Series]) -
     if graph.space.symmetric and _lists_both_directions(linked, source < target, keys, weight, time):
         mirrored = linked & (source > target)
         linked &= ~mirrored
-    if time is None and "weight" not in roles:
+    if time is None and "weight" not in roles and not weighted:
         repeated = linked & pd.Series(np.where(linked, keys, -1)).duplicated().to_numpy()
         linked &= ~repeated
     notes = counted(
@@ -126,7 +131,12 @@ def _without_odd_rows(graph: Graph, value: Array, roles: dict[str, pd.Series]) -
             "rows that repeat a pair and add to its weight": linked.sum() - len(distinct(keys[linked])),
         }
     )
-    return replace(graph.select(linked), unknown=graph.space.cells_of(unknown), notes=graph.notes + notes)
+    loops = None
+    if time is not None and (kept := loop & (value == 1) & ~np.isnan(time)).any():
+        loops = pd.DataFrame({"node": graph.nodes[source[kept]], "time": time[kept]})
+    return replace(
+        graph.select(linked), unknown=graph.space.cells_of(unknown), notes=graph.notes + notes, loops=loops
+    )
 
 
 def _with_reverse_rows(
@@ -138,7 +148,7 @@ def _with_reverse_rows(
     return both, None if time is None else np.append(time, time[again])
 
 
-def _values_and_weights(roles: dict[str, pd.Series]) -> tuple[Array, Array]:
+def _values_and_weights(roles: dict[str, pd.Series], may_be_negative: bool) -> tuple[Array, Array]:
     value = weight = np.ones(len(roles["source"]))
     if "value" in roles:
         value = numbers_in(roles["value"])
@@ -151,12 +161,15 @@ def _values_and_weights(roles: dict[str, pd.Series]) -> tuple[Array, Array]:
     if "weight" in roles:
         weight = np.nan_to_num(numbers_in(roles["weight"]), nan=1.0)
         name = shell_word(roles["weight"].name)
-        outside = (weight < 0) | (weight > MAX_WEIGHT)
+        least = -MAX_WEIGHT if may_be_negative else 0
+        outside = (weight < least) | (weight > MAX_WEIGHT)
         way_out = f"pass --ignore {name} to take every row as a link"
         if outside.any() and len(np.unique(weight)) <= MAX_SIGNS:
             way_out += f", or --relation {name} to take each value as a relation"
         refuse_rows(
-            outside, roles["weight"], f"the weight {{}} is not between 0 and {MAX_WEIGHT:g}; {way_out}"
+            outside,
+            roles["weight"],
+            f"the weight {{}} is not between {least:g} and {MAX_WEIGHT:g}; {way_out}",
         )
     return np.where(weight == 0, 0, value), weight
 

@@ -10,7 +10,7 @@ import pandas as pd
 from linkprob.columns import plain
 from linkprob.compiled import Array
 from linkprob.errors import InputError, require_choice
-from linkprob.graph import Graph
+from linkprob.graph import AnyGraph, Graph
 from linkprob.names import SIDES, as_text, encode, index_of, side_of, two_mode_nodes
 
 NodeData: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame]  # the latter by side
@@ -25,22 +25,31 @@ def with_node_data(graph: Graph, node_data: NodeData) -> Graph:
 
     In a two-mode graph a side may go without a table, and an attribute is missing on the side that lacks it.
     """
+    tables = tables_by_side(graph, node_data)
     if graph.num_left is None:
-        if isinstance(node_data, Mapping):
+        nodes, position, rows = _join(graph.nodes, tables["left"])
+        return _described(renumbered(graph, nodes, position), rows)
+    left, right = graph.names[: graph.num_left], graph.names[graph.num_left :]
+    left, left_position, left_rows = _join(left, tables.get("left", pd.DataFrame(index=left)))
+    right, right_position, right_rows = _join(right, tables.get("right", pd.DataFrame(index=right)))
+    nodes = two_mode_nodes(left, right)
+    graph = renumbered(graph, nodes, np.append(left_position, right_position + len(left)))
+    return _described(replace(graph, num_left=len(left)), pd.concat([left_rows, right_rows]))
+
+
+def tables_by_side(graph: Graph, node_data: NodeData) -> dict[str, pd.DataFrame]:
+    """Indexed by name. A graph of one mode has only a left side."""
+    if isinstance(node_data, Mapping):
+        if graph.num_left is None:
             raise InputError(
                 "the graph is not two-mode, so it has no sides; pass --bipartite, or use --nodes"
             )
-        nodes, position, rows = _join(graph.nodes, _keyed(node_data))
-        return _described(_renumbered(graph, nodes, position), rows)
-    left, right = graph.names[: graph.num_left], graph.names[graph.num_left :]
-    tables = node_data if isinstance(node_data, Mapping) else _split_by_side(_keyed(node_data), left, right)
-    for side in tables:
-        require_choice("side", side, SIDES)
-    left, left_position, left_rows = _join(left, _keyed(tables.get("left", pd.DataFrame(index=left))))
-    right, right_position, right_rows = _join(right, _keyed(tables.get("right", pd.DataFrame(index=right))))
-    nodes = two_mode_nodes(left, right)
-    graph = _renumbered(graph, nodes, np.append(left_position, right_position + len(left)))
-    return _described(replace(graph, num_left=len(left)), pd.concat([left_rows, right_rows]))
+        for side in node_data:
+            require_choice("side", side, SIDES)
+        return {side: _keyed(table) for side, table in node_data.items()}
+    if graph.num_left is None:
+        return {"left": _keyed(node_data)}
+    return _split_by_side(_keyed(node_data), graph.names[: graph.num_left], graph.names[graph.num_left :])
 
 
 def _described(graph: Graph, rows: pd.DataFrame) -> Graph:
@@ -98,19 +107,17 @@ def _join(names: pd.Index, table: pd.DataFrame) -> tuple[pd.Index, Array, pd.Dat
     further = index_of(table.index[~listed.isin(as_text(names))])
     position = np.arange(len(names), dtype=np.int32)
     if len(further):
-        names, (position, _) = encode(
-            pd.Series(names), pd.Series(_typed_like(names.infer_objects(), further))
-        )
+        names, (position, _) = encode(pd.Series(names), pd.Series(typed_like(names.infer_objects(), further)))
     return names, position, table.iloc[listed.get_indexer(as_text(names))]
 
 
-def _typed_like(names: pd.Index, further: pd.Index) -> pd.Index:
+def typed_like(names: pd.Index, further: pd.Index) -> pd.Index:
     if pd.api.types.is_integer_dtype(names) and as_text(further).str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
         return further.astype(names.dtype)
     return as_text(further) if names.inferred_type == "string" else further
 
 
-def _renumbered(graph: Graph, nodes: pd.Index, position: Array) -> Graph:
+def renumbered(graph: AnyGraph, nodes: pd.Index, position: Array) -> AnyGraph:
     relation, source, target = graph.unknown.T
     labels = None
     if graph.labels is not None:

@@ -20,6 +20,7 @@ class ReadOptions:
     date_order: str | None = None
     author_separator: str | None = None
     encoding: str | None = None
+    weighted: bool = False  # the weights are the data: they may be below 0, and repeated rows add up
 
     def __post_init__(self) -> None:
         if isinstance(self.ignore, str | int):

@@ -1,7 +1,9 @@
 """Which column plays which role, and what an unclear table is refused with."""
 
+import pandas as pd
 import pytest
 
+import experiments
 from linkprob import InputError
 
 TRIPLES = "fox\thunts\thare\nhare\teats\tkale\nfox\tmeets\towl\nowl\thunts\thare\n"
@@ -141,3 +143,9 @@ def test_a_format_that_is_not_read_is_refused_by_name(read, text, name, format_n
     with pytest.raises(InputError, match=f"this is {format_name}") as error:
         read(text, name)
     assert "quot" not in str(error.value)
+
+
+def test_several_recipients_in_one_cell_are_refused():
+    mails = pd.DataFrame({"From": ["a@x.org", "b@x.org"], "To": ["b@x.org", "a@x.org; Cy <c@x.org>"]})
+    with pytest.raises(InputError, match=r"'To'.*several addresses"):
+        experiments.load(mails)
