@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
+from lfm.fitted import Fit
 from lfm.posterior.arviz_groups import MAX_CELLS, arviz, build, for_arviz, observed_cells
-from lfm.posterior.fit import Fit
 from linkprob.compiled import Array
 from linkprob.errors import InputError, log, require_choice
 from linkprob.graph import Graph, contains
@@ -45,7 +45,16 @@ def compare(
     require_choice("method", method, METHODS)
     if len({fit.graph.fingerprint() for fit in fits.values()}) != 1:
         raise InputError("fits can be compared only if they saw the same nodes, links and unknown cells")
-    cells, outcomes, weights = observed_cells(next(iter(fits.values())).graph, max_cells)
+    first = next(iter(fits.values()))
+    for name, fit in fits.items():
+        if fit.pooled.link.kind != first.pooled.link.kind:
+            raise InputError(
+                f"{name!r} models {fit.pooled.link.kind} cells and another fit {first.pooled.link.kind} ones, "
+                "so their densities are of different things; compare their links with experiments.evaluate"
+            )
+        if fit.predicts_values and not np.array_equal(fit.graph.link_weights, first.graph.link_weights):
+            raise InputError("fits of the links' weights can be compared only if they saw the same weights")
+    cells, outcomes, weights = observed_cells(first.graph, max_cells)
     pointwise, unreliable = {}, {}
     for name, fit in fits.items():
         pointwise[name], unreliable[name] = _importance_sampled(fit, max_cells)
@@ -55,7 +64,7 @@ def compare(
         refitted = {name: _model_to_refit(name, fit, models or {}) for name, fit in fits.items()}
         log.warning(f"refitting each model on {FOLDS} folds")
         for name, fit in fits.items():
-            pointwise[name] = _cross_validated(fit, refitted[name], cells, outcomes, seed)
+            pointwise[name] = _cross_validated(fit, refitted[name], cells, seed)
     values = pd.DataFrame(pointwise).mul(weights, axis=0)
     differences = values.sub(values[values.sum().idxmax()], axis=0)
 
@@ -76,6 +85,7 @@ def compare(
 def _importance_sampled(fit: Fit, max_cells: int) -> tuple[Array, float]:
     """Each cell's PSIS-LOO estimate, and the share of cells for which it cannot be trusted."""
     groups = build(fit, max_cells=max_cells)
+    del groups["latent"]
     groups["posterior"] = groups["posterior"][["log_lik"]]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # high Pareto k is acted on instead
@@ -94,6 +104,11 @@ def _model_to_refit(name: str, fit: Fit, models: Mapping[str, Any]) -> Any:
         raise InputError(
             f"{why}, and a saved fit holds no code; pass its model as models={{{name!r}: model}}"
         )
+    if "periods" in fit.settings and fit.graph.time is None:
+        raise InputError(f"{why}, and a saved fit holds no times; compare the fit before it is saved")
+    from lfm.model import as_model
+
+    model = as_model(model)
     if model.describe() != fit.settings["model"]:
         raise InputError(f"{name!r} is a fit of {fit.settings['model']}, not of {model.describe()}")
     way_out = "compare on held-out cells with experiments.evaluate"
@@ -102,14 +117,14 @@ def _model_to_refit(name: str, fit: Fit, models: Mapping[str, Any]) -> Any:
 
 
 def _without(graph: Graph, cells: Array) -> Graph:
-    hidden = np.sort(graph.space.keys(*cells.T))
-    kept = graph.links[~contains(hidden, graph.space.keys(*graph.links.T))]
-    return graph.with_cells(kept, np.vstack([graph.unknown, cells]))
+    """The other links keep their weights and times."""
+    return replace(graph.without_links(cells), unknown=np.vstack([graph.unknown, cells]))
 
 
-def _cross_validated(fit: Fit, model: Any, cells: Array, outcomes: Array, seed: int) -> Array:
+def _cross_validated(fit: Fit, model: Any, cells: Array, seed: int) -> Array:
     """Each cell's log predictive density under a fresh fit that saw none of its fold."""
     from lfm.inference.driver import Driver  # saved fits are compared by PSIS without torch
+    from lfm.inference.schedule import Request
 
     graph, settings = fit.graph, fit.settings
     known = graph.space.every_cell()
@@ -117,21 +132,17 @@ def _cross_validated(fit: Fit, model: Any, cells: Array, outcomes: Array, seed: 
     all_sweeps = settings["chains"] * (settings["warmup"] + settings["draws"] * settings["thin"])
     sweeps = max(int(SWEEP_SHARE * all_sweeps / CHAINS_PER_FOLD), FEWEST_SWEEPS)
     draws = min(sweeps // 6, DRAWS_PER_FOLD)
-    run = {
-        "chains": CHAINS_PER_FOLD,
-        "warmup": sweeps // 3,
-        "draws": draws,
-        "thin": round(2 * sweeps / 3 / draws),
-    }
+    run = Request(CHAINS_PER_FOLD, warmup=sweeps // 3, draws=draws, thin=round(2 * sweeps / 3 / draws))
     densities, keys = np.empty(len(cells)), graph.space.keys(*cells.T)
     with progress_bar("Refitting on folds", FOLDS) as show:
         for index, fold in enumerate(np.array_split(known, FOLDS)):
             scored = contains(np.sort(graph.space.keys(*fold.T)), keys)
             if scored.any():
-                request = run | {"seed": seed + index}
+                request = replace(run, seed=seed + index)
                 driver = Driver(model, _without(graph, fold), request, batch=settings.get("batch"))
                 pooled = driver.fit().pooled
-                by_draw = pooled.link.log_probability(pooled.predictors(cells[scored]), outcomes[scored] == 1)
-                densities[scored] = logsumexp(by_draw, axis=0) - np.log(len(pooled))
+                densities[scored] = pooled.log_predictive(
+                    cells[scored], pooled.link.observed(graph, cells[scored])
+                )
             show(index + 1)
     return densities

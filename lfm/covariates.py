@@ -22,43 +22,58 @@ def _column(table: pd.DataFrame | None, name: Hashable) -> pd.Series:
     return table[name]
 
 
-def _standardised(values: Array) -> Array:
+def _among(values: Any, fitted: Array | None) -> Any:
+    """The rows that decide how an attribute is coded: those that a fit saw, or all."""
+    return values if fitted is None else values[fitted]
+
+
+def _standardised(column: pd.Series, fitted: Array | None) -> Array:
     """Mean 0 and variance 1; a missing value counts as the mean."""
-    known = values[np.isfinite(values)]
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    known = _among(values, fitted)
+    known = known[np.isfinite(known)]
     if not len(known) or known.std() == 0:
         return np.zeros(values.shape)
     return np.where(np.isfinite(values), (values - known.mean()) / known.std(), 0)
 
 
 def node_design(
-    table: pd.DataFrame | None, names: Sequence[Hashable], index: pd.Index, all_levels: bool
+    table: pd.DataFrame | None,
+    names: Sequence[Hashable],
+    index: pd.Index,
+    all_levels: bool,
+    fitted: Array | None = None,
 ) -> pd.DataFrame:
     """Numeric attributes standardised, and the others as indicators."""
     columns = {}
     for name in names:
         column = _column(table, name)
         if pd.api.types.is_numeric_dtype(column):
-            columns[str(name)] = _standardised(column.to_numpy(dtype=float, na_value=np.nan))
-        else:
-            indicators = pd.get_dummies(column, dtype=float) if all_levels else _contrasts(column)
-            for value, indicator in indicators.items():
-                columns[f"{name}={value}"] = indicator.to_numpy()
+            columns[str(name)] = _standardised(column, fitted)
+            continue
+        if fitted is not None:  # a value that the fit never saw counts as missing
+            column = (
+                column.where(column.isin(column[fitted])).astype("category").cat.remove_unused_categories()
+            )
+        indicators = pd.get_dummies(column, dtype=float) if all_levels else _contrasts(column, fitted)
+        for value, indicator in indicators.items():
+            columns[f"{name}={value}"] = indicator.to_numpy()
     return pd.DataFrame(columns, index=index, dtype=float)
 
 
-def _contrasts(column: pd.Series) -> pd.DataFrame:
+def _contrasts(column: pd.Series, fitted: Array | None) -> pd.DataFrame:
     """Indicators of all values but the commonest, which the intercept stands for.
 
     They are centred, so that, as for a number, a missing value counts as the mean.
     """
     indicators, known = pd.get_dummies(column, dtype=float), column.notna().to_numpy()
-    shares = indicators[known].mean()
+    shares = _among(indicators, fitted)[_among(known, fitted)].mean()
     levels = shares[shares > 0].sort_values(ascending=False, kind="stable").index[1:]
     return (indicators - shares).mul(known, axis=0).loc[:, shares.index.isin(levels)]
 
 
 def pair_design(
-    graph: Graph, covariates: Sequence[Hashable] | Mapping[str, Any]
+    graph: Graph, covariates: Sequence[Hashable] | Mapping[str, Any], fitted: Array | None = None
 ) -> tuple[Array, tuple[str, ...]]:
     if not len(covariates):
         return np.empty((0, 0, 0)), ()
@@ -66,14 +81,14 @@ def pair_design(
     if isinstance(covariates, Mapping):
         layers = [_given_pair_covariate(graph, name, values) for name, values in covariates.items()]
     else:
-        layers = [_likeness(_column(graph.node_data, name)) for name in covariates]
+        layers = [_likeness(_column(graph.node_data, name), fitted) for name in covariates]
     return np.ascontiguousarray(layers, dtype=float), tuple(map(str, covariates))
 
 
-def _likeness(column: pd.Series) -> Array:
+def _likeness(column: pd.Series, fitted: Array | None) -> Array:
     """Minus the standardised distance for a number; whether the two are equal for a category."""
     if pd.api.types.is_numeric_dtype(column):
-        values = _standardised(column.to_numpy(dtype=float, na_value=np.nan))
+        values = _standardised(column, fitted)
         return -np.abs(values[:, None] - values)
     codes = pd.factorize(column)[0]
     return (codes[:, None] == codes) & (codes >= 0)

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lfm.conditioning import Fixing
 from lfm.context import Context
+from lfm.likelihoods.base import Likelihood
+from lfm.likelihoods.links import Link
 from lfm.model import LatentFeatureModel
 from lfm.sites import Dims, Sites
 from lfm.terms.design import Terms
@@ -27,6 +30,10 @@ RESERVED = (
     "node",
     "relation",
     "feature",
+    "period",
+    "curves",
+    "cell_scale",
+    "entry",
 )
 
 
@@ -39,12 +46,13 @@ class Program:
 
     @classmethod
     def of(cls, model: LatentFeatureModel, graph: Graph, num_features: int | None = None) -> "Program":
-        if not isinstance(model, LatentFeatureModel):
-            raise InputError(
-                f"the model must be a LatentFeatureModel, not a {type(model).__name__}; "
-                "any other Pyro program can be sampled with Pyro's own inference"
-            )
-        return cls(replace(model, truncation=num_features or model.context(graph).num_features), graph)
+        count = (
+            num_features
+            or model.truncation
+            or _fixed_columns(model, graph)
+            or model.context(graph).num_features
+        )
+        return cls(replace(model, truncation=count), graph)
 
     @cached_property
     def context(self) -> Context:
@@ -55,12 +63,42 @@ class Program:
         return self.model.terms(self.graph)
 
     @property
+    def has_fixed_columns(self) -> bool:
+        return _fixed_columns(self.model, self.graph) is not None
+
+    @cached_property
+    def component(self) -> Likelihood:
+        return self.model.component.on(self.context)
+
+    @cached_property
+    def link(self) -> Link:
+        return self.component.link(self.context)
+
+    @cached_property
+    def held(self) -> frozenset[str]:
+        """The sites of a chain's state that are conditioned on, or deterministic."""
+        trace = self.trace(self.parameters, np.random.default_rng(0))
+        return frozenset(
+            name for name, site in trace.nodes.items() if self.is_state(site) and site["is_observed"]
+        )
+
+    def is_state(self, site: Any) -> bool:
+        """Whether a chain holds this site's value."""
+        named = site["name"] in (*(self.model.fixed or ()), "W", *self.component.dims(self.terms))
+        return is_latent(site) or (site["type"] == "sample" and named)
+
+    @property
     def overrides_call(self) -> bool:
         return type(self.model).__call__ is not LatentFeatureModel.__call__
 
-    def parameters(self) -> Any:
+    def parameters(self) -> None:
         """The program without its links, whose cost does not grow with the number of cells."""
-        return self.model.parameters(self.context, self.terms)
+        self.model.parameters(self.context, self.terms)
+        self.likelihood_sites()
+
+    def likelihood_sites(self) -> None:
+        with Fixing(self.model.fixed):
+            self.component.sample_own_sites(self.context)
 
     def whole(self) -> Any:
         return self.model(self.graph)
@@ -90,14 +128,18 @@ class Program:
         return trace
 
     def as_state(self, sites: Sites) -> Sites:
-        """In the sampler's form: Z as int8, W masked and mirrored."""
+        """In the sampler's form: Z and its like as int8, W masked and mirrored."""
         W = sites["W"] * self.model.free_weights(self.context)
         W = W if self.context.directed else W + np.triu(W, 1).swapaxes(-1, -2)
-        return sites | {"Z": sites["Z"].astype(np.int8), "W": W}
+        return (
+            sites
+            | {name: sites[name].astype(np.int8) for name in ("Z", *self.component.feature_sites)}
+            | {"W": W}
+        )
 
     def prior_sites(self, rng: Generator) -> Sites:
-        """One draw of every latent site."""
-        sites = values_of(self.trace(self.parameters, rng), is_latent)
+        """One draw of a chain's whole state."""
+        sites = values_of(self.trace(self.parameters, rng), self.is_state)
         if "links" in sites:
             raise InputError("a prior cannot call a site 'links'; rename it")
         return self.as_state(sites)
@@ -114,7 +156,8 @@ class Program:
         shape, rng, rows = draws["Z"].shape[:axes], np.random.default_rng(0), []
         for index in np.ndindex(shape):
             given = {name: values[index] for name, values in draws.items()}
-            rows.append(values_of(self.trace(self.all_sites, rng, given), is_deterministic))
+            derived = values_of(self.trace(self.all_sites, rng, given), is_deterministic)
+            rows.append({name: value for name, value in derived.items() if name not in draws})
             if not rows[0]:
                 return draws
         return draws | {
@@ -124,8 +167,10 @@ class Program:
 
     def dims(self) -> Dims:
         """Each site's axes. A prior declares none, so it is run again with one more feature, node or relation."""
+        if self.model.fixed:
+            return Program(replace(self.model, fixed=None), self.graph).dims()
         declared = {"Z": ("node", "feature"), "W": ("relation", "feature", "other_feature")}
-        declared |= self.model.component.dims(self.terms)
+        declared |= self.component.dims(self.terms)
         shapes = _shapes(self.all_sites)
         dims = {name: [f"{name}_dim_{axis}" for axis in range(len(shape))] for name, shape in shapes.items()}
         for labels, size, larger in self._larger_programs():
@@ -143,7 +188,12 @@ class Program:
         model, context = self.model, self.context
 
         def priors(larger: Context) -> Callable[[], Any]:
-            parts = (model.features, model.weight_prior, *model.term_priors.values())
+            parts = (
+                model.features,
+                model.weight_prior,
+                *model.term_priors.values(),
+                self.component.sample_own_sites,
+            )
             return lambda: [prior(larger) for prior in parts]
 
         def wider() -> Any:
@@ -158,6 +208,17 @@ class Program:
             (("node",), len(context.nodes), priors(more_nodes)),
             (("relation",), len(context.relations), priors(more_relations)),
         ]
+
+
+def _fixed_columns(model: LatentFeatureModel, graph: Graph) -> int | None:
+    """The number of features, if a value that is conditioned on has an entry for each."""
+    shapes = {name: shape for name, value in (model.fixed or {}).items() if (shape := np.shape(value))}
+    dims = Program.of(replace(model, fixed=None), graph).dims() if shapes else {}
+    for name, shape in shapes.items():
+        for size, dim in zip(shape[::-1], dims.get(name, ())[::-1]):
+            if dim in ("feature", "other_feature") and size > 1:
+                return size
+    return None
 
 
 def _shapes(part: Callable[[], Any]) -> dict[str, tuple[int, ...]]:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lfm.model import LatentFeatureModel
+from lfm.model import as_model
 from lfm.posterior.predictive import require_room_to_simulate
 from lfm.program import Program
 from lfm.sites import Sites
-from lfm.tracing import is_deterministic, is_latent, values_of
+from lfm.tracing import is_deterministic, values_of
 from linkprob.compiled import Array
 from linkprob.graph import Graph
 from linkprob.io.convert import as_graph
@@ -18,7 +18,7 @@ from linkprob.io.convert import as_graph
 
 @dataclass(frozen=True)
 class Simulation:
-    links: Array  # (R, N, N), or (R, left, right) for two modes
+    links: Array  # (R, N, N), or (R, left, right) for two modes; with time, the periods come first
     sites: Sites  # the parameters behind them
 
 
@@ -26,11 +26,11 @@ def blank_graph(nodes: Any, relations: int, directed: bool | None, node_data: pd
     """That many nodes without links, or the given graph."""
     if isinstance(nodes, int):
         nodes, directed = Graph.empty(pd.RangeIndex(nodes), pd.RangeIndex(relations), bool(directed)), None
-    return as_graph(nodes, directed, node_data)
+    return as_graph(nodes, directed, node_data, weighted=True)
 
 
 def simulate(
-    model: LatentFeatureModel,
+    model: Any,
     nodes: Any,
     *,
     relations: int = 1,
@@ -39,11 +39,11 @@ def simulate(
     seed: int = 0,
 ) -> Simulation:
     """A graph from the prior. `nodes` is their number, or a graph whose nodes and relations are used."""
-    program = Program.of(model, blank_graph(nodes, relations, directed, node_data))
-    require_room_to_simulate(program.graph)
+    program = Program.of(as_model(model), blank_graph(nodes, relations, directed, node_data))
+    require_room_to_simulate(program.graph, periods=len(program.context.timeline or [0]))
     trace = program.trace(program.unobserved, np.random.default_rng(seed))
-    sites = values_of(trace, is_latent) | values_of(trace, is_deterministic)
+    sites = values_of(trace, program.is_state) | values_of(trace, is_deterministic)
     space = program.graph.space
-    links = sites.pop("links")[:, : space.sources.stop, space.targets.start :]
-    is_binary = np.isin(links, (0, 1)).all()  # a subclass may draw counts
+    links = sites.pop("links")[..., : space.sources.stop, space.targets.start :]
+    is_binary = np.isin(links, (0, 1)).all()
     return Simulation(links.astype(np.int8) if is_binary else links, program.as_state(sites))

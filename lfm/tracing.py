@@ -72,6 +72,12 @@ def traced(program: Callable[[], Any], rng: np.random.Generator, given: Sites | 
         return pyro.poutine.trace(pyro.poutine.condition(program, as_tensors(given or {}))).get_trace()
 
 
+def returned(program: Callable[[], Any]) -> Any:
+    """What one run gives, to see what kind of thing that is."""
+    with seeded(np.random.default_rng(0)), pyro.poutine.block():
+        return program()
+
+
 def values_of(trace: Any, wanted: Callable[[Any], bool]) -> Sites:
     sites = {name: site["value"] for name, site in trace.nodes.items() if wanted(site)}
     return {name: value.detach().numpy().astype(float, "C") for name, value in sites.items()}

@@ -36,10 +36,14 @@ def _own_weights(context: Any) -> Any:
     return dist.Laplace(0.0, pyro.sample("scale", dist.HalfNormal(2.0)))
 
 
+def _own_likelihood(predictor: Any, context: Any) -> Any:
+    return dist.Poisson(predictor.exp())
+
+
 def sweep_seconds(model: Any, graph: Graph, sweeps: int) -> float:
     target, rng = checked_target(model, graph), np.random.default_rng(0)
     chain, moves = start_chain(target, rng), moves_for(target)
-    chain.batch = target.likelihood.batch
+    chain.batch = target.batch
     for _ in range(3 * sweeps):
         sweep(chain, target, rng, moves)
     chain.adapting = False
@@ -84,6 +88,8 @@ def run(quick: bool) -> Iterator[Row]:
         "defaults": {},
         "probit link": {"link": "probit"},
         "sparse link": {"link": "sparse"},
+        "a user's likelihood": {"likelihood": _own_likelihood},
+        "a likelihood with a site": {"likelihood": lfm.PartlyRecorded()},
         "a user's two priors": {"features": _own_features, "weights": _own_weights},
     }
     times, peaks = {}, {}

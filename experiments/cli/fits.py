@@ -1,5 +1,6 @@
 """The commands around a saved fit: fit, diagnose and simulate."""
 
+from inspect import unwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,7 @@ from experiments.cli.options import (
     Sampling,
     Seed,
     Workers,
+    check_periods,
     given,
     input_files,
     refuse,
@@ -24,20 +26,28 @@ from linkprob.errors import InputError, log
 from linkprob.io.output import check_destination, make_folder, write_csv
 
 if TYPE_CHECKING:
+    from experiments.splits.dataset import Dataset
     from lfm.model import LatentFeatureModel
 
 _MODEL_HELP = "lfm, lfm-sparse, or file.py:name for a LatentFeatureModel."
-_TIMELESS = "the latent feature model takes no account of time"
 MAX_DRAWN_NODES = 2_000
 
 
 def _latent_model(name: str, modelling: Modelling) -> "LatentFeatureModel":
-    from lfm.model import LatentFeatureModel
+    from lfm.model import LatentFeatureModel, as_model
 
     model = resolve(name)
-    if not isinstance(model, LatentFeatureModel):
+    if not isinstance(unwrap(model), LatentFeatureModel):
         raise InputError(f"{name} is not a latent feature model; use it with predict or evaluate")
-    return modelling.apply(model)
+    return modelling.apply(as_model(model))
+
+
+def _graph_for(model: "LatentFeatureModel", data: str, reading: Reading, modelling: Modelling) -> "Dataset":
+    if not model.component.follows_time or model.periods is False:
+        refuse("this model takes no account of time", period=reading.period)
+    graph = reading.load(data, weighted=model.likelihood is not None)
+    check_periods(graph, modelling, [model])
+    return graph
 
 
 @with_groups
@@ -60,18 +70,18 @@ def fit(
     workers: Workers,
 ) -> None:
     """Fit the latent feature model and save its posterior."""
-    check_destination(out, input_files(data, model, *reading.files, modelling.features, modelling.weights))
+    check_destination(out, input_files(data, model, *reading.files, *modelling.files))
     if out.suffix.lower() != ".nc":
         raise InputError(f"{out}: a fit's name must end in .nc, so that predict recognises it")
     if variational and (resume or given(sampling).keys() - {"draws"}):
         raise InputError("--variational has no chains, warm-up or checkpoints")
-    refuse(_TIMELESS, period=reading.period)
     if not variational:
         refuse("only --variational runs on a device", device=device)
     import lfm
     from lfm.inference.checkpoint import claimed
 
-    graph, latent = reading.load(data), _latent_model(model, modelling)
+    latent = _latent_model(model, modelling)
+    graph = _graph_for(latent, data, reading, modelling)
     with workers.active():
         if variational:
             with claimed(out):
@@ -98,7 +108,7 @@ def diagnose(
     announce(fit, result.graph)
     folder = make_folder(out or fit.with_name(f"{fit.stem}-diagnosis"))
     print(f"{result}\n{result.settings['model']}\n\n{result.diagnose()}")
-    plots = ["traces", "features", "feature_count", "calibration"]
+    plots = ["traces", "features", "feature_count", *["calibration"] * result.probabilistic]
     if len(result.nodes) <= MAX_DRAWN_NODES and result.graph.space.size <= MAX_DRAWN_NODES**2:
         plots.append("predictive_checks")
     for name in plots:
@@ -106,6 +116,8 @@ def diagnose(
     features = result.features()
     write_csv(folder / "membership.csv", features.membership.reset_index())
     write_csv(folder / "weights.csv", features.weights.reset_index())
+    if features.over_time is not None:
+        write_csv(folder / "features-over-time.csv", features.over_time.reset_index())
     log.warning(f"plots and tables are in {folder}")
 
 
@@ -123,21 +135,29 @@ def simulate(
 ) -> None:
     """Draw a graph from the latent feature model, as a table of links."""
     if out is not None:
-        check_destination(
-            out, input_files(data, model, *reading.files, modelling.features, modelling.weights)
-        )
+        check_destination(out, input_files(data, model, *reading.files, *modelling.files))
     import numpy as np
 
     import lfm
+    from linkprob.times import format_time
 
     if data.lower().endswith(".nc"):
-        refuse(f"{data} is already fitted", model=model, **typed(reading, modelling))
-        result = lfm.load(data)
+        refuse(f"{data} is already fitted", **typed(reading))
+        # Only a likelihood of the user's own needs its code again.
+        has_code = ".py" in f"{model}{modelling.likelihood}"
+        if not has_code:
+            refuse(f"{data} is already fitted", model=model, **typed(modelling))
+        result = lfm.load(data, _latent_model(model or "lfm", modelling) if has_code else None)
         announce(data, result.graph)
-        graph, links = result.graph, result.simulate(seed=seed)[0]
+        graph, links, timeline = result.graph, result.simulate(seed=seed)[0], None
+        is_weighted = result.predicts_values
     else:
-        refuse(_TIMELESS, period=reading.period)
-        graph = reading.load(data)
-        links = lfm.simulate(_latent_model(model or "lfm", modelling), graph, seed=seed).links
-    relation, source, target = np.nonzero(np.triu(links) if graph.space.symmetric else links)
-    emit_csv(graph.named(source, graph.space.targets.start + target, relation), out)
+        latent = _latent_model(model or "lfm", modelling)
+        graph = _graph_for(latent, data, reading, modelling)
+        links, timeline = lfm.simulate(latent, graph, seed=seed).links, latent.context(graph).timeline
+        is_weighted = latent.likelihood is not None
+    *period, relation, source, target = where = np.nonzero(np.triu(links) if graph.space.symmetric else links)
+    table = graph.named(source, graph.space.targets.start + target, relation)
+    if timeline is not None:
+        table["time"] = np.array([format_time(start, graph.clock) for start in timeline.starts])[period[0]]
+    emit_csv(table.assign(weight=links[where]) if is_weighted else table, out)

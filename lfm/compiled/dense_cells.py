@@ -1,4 +1,4 @@
-"""One relation's log-likelihood and its gradient, under the logit and probit links.
+"""One relation's log-likelihood and its gradient, for a likelihood that is read at every cell.
 
 Z is sparse, so a row of predictors is a sum of a few rows of W Z'. That is several times faster than
 the dense matrix products. An undirected graph holds only the cells below the diagonal.
@@ -9,22 +9,23 @@ from typing import NamedTuple
 import numpy as np
 
 from lfm.compiled.dense_state import State, in_use
-from lfm.compiled.numerics import LANES, add_lanes, exp, feature_lists, log_link, log_link_slope
+from lfm.compiled.likelihood_table import Table, log_probability, slope
+from lfm.compiled.numerics import LANES, add_lanes, exp, feature_lists
 from linkprob.compiled import Array, called, kernel, shared, vectorised
 
 _BLOCK = 512  # cells multiplied before a logarithm is taken: each factor is at most 2
 
 
 class Cells(NamedTuple):
-    signs: Array  # (R, cells): +1 link, -1 no link, 0 unknown or padding
+    signs: Array  # (R, cells): above 0 for a link, below for none, 0 if unknown or padding
     row_starts: Array  # source i's cells are row_starts[i]:row_starts[i + 1]
     first_target: int  # the node of each row's first cell
     pair_covariates: Array  # (Q, cells)
     design_rows: Array  # the node terms' design matrix, as coordinates
     design_columns: Array
     design_values: Array
-    table: Array
-    logit: bool
+    table: Table
+    logit: bool  # then the signs are +1 and -1, and there are faster ways than the table
     symmetric: bool
 
 
@@ -107,7 +108,7 @@ def log_likelihood(cells: Cells, scratch: Scratch, relation: int, W: Array, coef
             )
         return total
     for cell in range(len(signs)):
-        total += abs(signs[cell]) * log_link(cells.table, signs[cell] * scratch.cells[cell])
+        total += log_probability(cells.table, signs[cell], scratch.cells[cell])
     return total
 
 
@@ -144,8 +145,22 @@ def gradient(
         _logit_residuals(signs, scratch.cells)
     else:
         for cell in range(len(signs)):
-            scratch.cells[cell] = signs[cell] * log_link_slope(cells.table, signs[cell] * scratch.cells[cell])
+            scratch.cells[cell] = slope(cells.table, signs[cell], np.float64(scratch.cells[cell]))
     pull_back(cells, scratch, False, by_coefficient)
+
+
+@kernel
+def gradients(cells: Cells, state: State) -> tuple[Array, Array]:
+    """As `gradient`, by each entry of W taken alone, and by the coefficients."""
+    active, Z, W = in_use(state)
+    scratch = new_scratch(cells, Z, np.float32)
+    by_weight, by_coefficient = np.zeros(state.W.shape), np.empty(state.coefficients.shape)
+    for r in range(len(W)):
+        gradient(cells, scratch, r, W[r], state.coefficients[r], by_coefficient[r])
+        for k in range(len(active)):
+            for m in range(len(active)):
+                by_weight[r, active[k], active[m]] = scratch.W[m, k]
+    return by_weight, by_coefficient
 
 
 @shared

@@ -1,4 +1,4 @@
-"""The compiled moves of the logit and probit links, in turn and several times over.
+"""The compiled moves of a likelihood that is read at every cell, in turn and several times over.
 
 On a small graph one sweep takes less time than a call from Python, so the loop is in here.
 """
@@ -20,9 +20,9 @@ from linkprob.compiled import Array, kernel
 
 class Plan(NamedTuple):
     sweeps: int
-    features: bool  # whether Z moves
+    nodes: Array  # whose features move
     trade_share: float  # of the rows
-    leaps: int  # of Hamiltonian Monte Carlo
+    leaps: int  # of Hamiltonian Monte Carlo; 0 holds W and the terms
 
 
 class Outcome(NamedTuple):
@@ -51,14 +51,18 @@ def cycle(
     stretches = 0.0
     flips, trades, complements, acceptance = 0, 0, 0, np.zeros(len(state.W))
     for _ in range(plan.sweeps):
-        if plan.features:
-            flipped, traded = update_rows(cells, rows, state, work, prior, law, plan.trade_share, rng)
+        if len(plan.nodes):
+            flipped, traded = update_rows(
+                cells, rows, state, work, prior, law, plan.nodes, plan.trade_share, rng
+            )
             flips, trades = flips + flipped, trades + traded
+        if len(plan.nodes) == len(state.Z):
             complements += complement_columns(state, prior, law, rng)
             choose_candidate(law, state.counts[1:], rng)
-        update_groups(state, prior, groups, rng)
-        likelihoods = hamiltonian(cells, state, prior, steps, plan.leaps, acceptance, rng)
-        stretches += stretch(cells, state, prior, groups, likelihoods, rng)
+        if plan.leaps:
+            update_groups(state, prior, groups, rng)
+            likelihoods = hamiltonian(cells, state, prior, steps, plan.leaps, acceptance, rng)
+            stretches += stretch(cells, state, prior, groups, likelihoods, rng)
     # Empty features get their weights back, as if they were born one after another.
     drawn = State(state.Z, state.counts.copy(), state.W, state.coefficients)
     for k in range(len(state.counts)):

@@ -1,4 +1,4 @@
-"""Updates of Z, a row at a time, under the logit and probit links."""
+"""Updates of Z, a row at a time, for a likelihood that is read at every cell."""
 
 import numpy as np
 
@@ -39,10 +39,11 @@ def update_rows(
     work: Work,
     prior: Gaussian,
     law: FeatureLaw,
+    nodes: Array,
     trade_share: float,
     rng: np.random.Generator,
 ) -> tuple[int, int]:
-    """Try to flip every entry of Z, and a trade in a share of the rows. Return the flips and the trades.
+    """Try to flip every entry of these nodes, and a trade for a share of them. Return the flips and the trades.
 
     Most columns are empty, so those are tried only now and then, and the ratio allows for that.
     """
@@ -50,9 +51,9 @@ def update_rows(
     hazards = _birth_hazards(law)
     Z, flips, trades = state.Z, 0, 0
     until_birth = rng.standard_exponential()
-    for i in range(len(Z)):
+    for i in nodes:
         by_odds = load_row(cells, rows, state, work, i)
-        current = row_log_likelihood(cells, rows, work, i, 0, 0, by_odds)
+        current = row_log_likelihood(cells, rows, work, i, 0, 0, by_odds, -np.inf)
         changes = flips + trades
         for k in range(1, Z.shape[1]):
             largest = 0.0
@@ -71,7 +72,7 @@ def update_rows(
                 log_odds -= np.log(-np.expm1(-hazards[k - 1]))
             needed = current - change * log_odds - slack
             if slack > 0 and needed < 0:  # no log-likelihood is above 0
-                flipped = row_log_likelihood(cells, rows, work, i, k, change, by_odds)
+                flipped = row_log_likelihood(cells, rows, work, i, k, change, by_odds, needed)
                 if flipped > needed:
                     flip(rows, state, work, i, k, by_odds)
                     work.extent[0] += largest
@@ -114,7 +115,7 @@ def _trade(
             # The largest value with Gumbel noise is an exact draw.
             value = entry_log_odds(law, i, k - 1, state.counts[k]) - np.log(rng.standard_exponential())
             if value > best:
-                value += row_log_likelihood(cells, rows, work, i, k, 1, by_odds)
+                value += row_log_likelihood(cells, rows, work, i, k, 1, by_odds, best - value)
                 if value > best:
                     new, best = k, value
     Z[i, new] = 1
@@ -133,8 +134,9 @@ def update_entry(cells: Cells, rows: Rows, state: State, work: Work, i: int, k: 
     largest = 0.0 if state.counts[k] else prepare_feature(cells, rows, state, work, k)
     by_odds = load_row(cells, rows, state, work, i) and is_safe(work, largest)
     change = 1 - 2 * state.Z[i, k]
-    current = row_log_likelihood(cells, rows, work, i, k, change * 0, by_odds)
-    if row_log_likelihood(cells, rows, work, i, k, change, by_odds) > current - change * margin:
+    current = row_log_likelihood(cells, rows, work, i, k, change * 0, by_odds, -np.inf)
+    needed = current - change * margin
+    if row_log_likelihood(cells, rows, work, i, k, change, by_odds, needed) > needed:
         flip(rows, state, work, i, k, by_odds)
         work.extent[0] += largest
         record_node(cells, rows, state, work, i)

@@ -1,4 +1,4 @@
-"""Metropolis steps on single weights, for priors that are not Gaussian.
+"""Metropolis steps on single weights, for priors that are no mixtures of Gaussians.
 
 `entries` lists the (k, m) of the weights to update, counted among the features in use.
 """
@@ -8,7 +8,8 @@ import numpy as np
 from lfm.compiled.dense_cells import Cells, fill_predictors, new_scratch
 from lfm.compiled.dense_state import State, in_use
 from lfm.compiled.dense_weights import information
-from lfm.compiled.numerics import feature_lists, log_link
+from lfm.compiled.likelihood_table import log_probability
+from lfm.compiled.numerics import feature_lists
 from linkprob.compiled import Array, inner, kernel
 
 
@@ -37,7 +38,7 @@ def metropolis(cells: Cells, state: State, entries: Array, proposals: Array, mar
         fill_predictors(cells, scratch, W[r], state.coefficients[r])
         signs, predictors = cells.signs[r], scratch.cells
         for cell in range(len(signs)):
-            current[cell] = log_link(cells.table, signs[cell] * predictors[cell])
+            current[cell] = log_probability(cells.table, signs[cell], predictors[cell])
         for index in range(len(entries)):
             k, m = entries[index, 0], entries[index, 1]
             if not margins[r, index] > -np.inf:
@@ -47,8 +48,8 @@ def metropolis(cells: Cells, state: State, entries: Array, proposals: Array, mar
             change, gain = proposals[r, index] - W[r, k, m], 0.0
             for place in range(count):
                 cell = touched[place]
-                proposed[place] = log_link(
-                    cells.table, signs[cell] * (predictors[cell] + change * repeats[place])
+                proposed[place] = log_probability(
+                    cells.table, signs[cell], predictors[cell] + change * repeats[place]
                 )
                 gain += proposed[place] - current[cell]  # 0 for an unknown cell, whose sign is 0
             if gain > -margins[r, index]:

@@ -1,4 +1,4 @@
-"""One node's log-likelihood as a function of its features, under the logit and probit links.
+"""One node's log-likelihood as a function of its features, for a likelihood that is read at every cell.
 
 Node i's cells form one row: for each side (a relation, outgoing or incoming) and each partner j.
 Giving i the feature k adds (W z_j)_k to each cell's predictor. Under the logit link the row is kept
@@ -11,7 +11,8 @@ import numpy as np
 
 from lfm.compiled.dense_cells import Cells
 from lfm.compiled.dense_state import State
-from lfm.compiled.numerics import add_lanes, add_to, exp, log_link
+from lfm.compiled.likelihood_table import Table, log_probability
+from lfm.compiled.numerics import LANES, add_lanes, add_to, as_int, exp
 from linkprob.compiled import Array, inner, shared, vectorised
 
 _BLOCK = 512  # cells multiplied before a logarithm is taken
@@ -28,7 +29,7 @@ class Rows(NamedTuple):
     signs: Array  # node i's are signs[sign_starts[i]:sign_starts[i + 1]]
     sign_starts: Array
     link_starts: Array
-    link_places: Array  # where the +1 signs are, node by node
+    link_places: Array  # where the positive signs are, node by node
     pair_covariates: Array  # (Q, N, N)
 
 
@@ -220,21 +221,31 @@ def _product(odds: Array, factors: Array) -> float:
     return product
 
 
-@vectorised
-def _tabled(table: Array, signs: Array, predictor: Array, effects: Array, change: int) -> float:
-    total = 0.0
-    for place in range(len(predictor)):
-        total += abs(signs[place]) * log_link(
-            table, signs[place] * (predictor[place] + change * effects[place])
-        )
+@shared
+def _tabled(table: Table, rows: Rows, work: Work, i: int, k: int, change: int, floor: float) -> float:
+    """No term is above 0, so the sum stops once it is below `floor`. Links come first, as they weigh most."""
+    signs, first, total = rows.signs[rows.sign_starts[i] :], rows.spans[i, 0], 0.0
+    predictor, effects = work.predictor[first : rows.spans[i, 1]], work.effects[k, first:]
+    for link in rows.link_places[rows.link_starts[i] : rows.link_starts[i + 1]]:
+        place = np.uint64(link - first)
+        total += log_probability(table, signs[place], predictor[place] + change * effects[place])
+    for start in range(0, len(predictor), LANES):
+        if total < floor:
+            break
+        for lane in range(LANES):
+            place = np.uint64(start + lane)
+            total += log_probability(table, min(signs[place], 0), predictor[place] + change * effects[place])
     return total
 
 
 @inner
 def row_log_likelihood(
-    cells: Cells, rows: Rows, work: Work, i: int, k: int, change: int, by_odds: bool
+    cells: Cells, rows: Rows, work: Work, i: int, k: int, change: int, by_odds: bool, floor: float
 ) -> float:
-    """Of node i's loaded row, were feature k switched on (change = 1), off (-1) or left (0)."""
+    """Of node i's loaded row, were feature k switched on (change = 1), off (-1) or left (0).
+
+    If it is below `floor`, some other value below that may be returned.
+    """
     effects, first, last = work.effects[k], rows.spans[i, 0], rows.spans[i, 1]
     if by_odds:
         factors, total = work.factors[(1 - change) // 2, k] if change else work.ones, 0.0
@@ -246,8 +257,7 @@ def row_log_likelihood(
                 place = rows.link_places[np.uint64(link)]
                 total += work.predictor[place] + change * effects[place]
             return total
-    signs = rows.signs[rows.sign_starts[i] :]
-    return _tabled(cells.table, signs, work.predictor[first:last], effects[first:last], change)
+    return _tabled(cells.table, rows, work, i, as_int(k), as_int(change), floor)
 
 
 @inner

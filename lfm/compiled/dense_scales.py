@@ -111,6 +111,8 @@ def stretch(
     Many weights are hardly seen in the data, so they and their scale would otherwise hold each other in place.
     `likelihoods` are the relations' present log-likelihoods.
     """
+    if not groups.limits.any():
+        return 0.0
     active, Z, W = in_use(state)
     scratch, tried, accepted = new_scratch(cells, Z, np.float64), 0, 0
     for r in range(len(W)):

@@ -1,4 +1,4 @@
-"""What the kernels of the logit and probit links are given.
+"""What the kernels are given under every likelihood but the sparse link.
 
 Column 0 of Z is a feature that every node has. So W[0, 0] is the intercept, and W[k, 0] and W[0, k] are
 the main effects of feature k as a sender's and as a receiver's.

@@ -1,4 +1,4 @@
-"""Hamiltonian Monte Carlo on W and the coefficients given Z, under the logit and probit links.
+"""Hamiltonian Monte Carlo on W and the coefficients given Z, for a likelihood that is read at every cell.
 
 It sees only the features in use. `entries` lists the (k, m) of the weights to update.
 """
@@ -28,22 +28,27 @@ def scatter(cells: Cells, entries: Array, position: Array, W: Array) -> None:
 
 @called
 def information(cells: Cells, scratch: Scratch, relation: int, entries: Array, columns: int) -> Array:
-    """A guess at the data's precision for each parameter, from counts of links and non-links alone.
+    """A guess at the data's precision for each parameter, from the outcomes alone.
 
     It must not depend on the parameters themselves, or the moves that it scales would not be exact.
     """
-    counts, signs = np.empty((2, len(entries) + columns)), cells.signs[relation]
-    for outcome in range(2):
-        sign = np.int8(2 * outcome - 1)
-        for cell in range(len(signs)):
-            scratch.cells[cell] = signs[cell] == sign
-        pull_back(cells, scratch, np.bool_(True), counts[outcome, len(entries) :])
-        _gather(cells, scratch, entries, counts[outcome])
-    precision = np.empty(counts.shape[1])
+    # Sums over the non-links, over the links, and of the curvature that a count or a measurement adds.
+    sums, signs, table = np.zeros((3, len(entries) + columns)), cells.signs[relation], cells.table
+    for kind in range(2 if cells.logit else 3):
+        if kind == 2:
+            for cell in range(len(signs)):
+                scratch.cells[cell] = table.curvature[np.uint64(table.unknown + signs[cell])]
+        else:
+            side = np.int32(2 * kind - 1)
+            for cell in range(len(signs)):
+                scratch.cells[cell] = np.int32(signs[cell] * side) > 0
+        pull_back(cells, scratch, np.bool_(True), sums[kind, len(entries) :])
+        _gather(cells, scratch, entries, sums[kind])
+    precision = np.empty(sums.shape[1])
     for index in range(len(precision)):
-        absent, present = counts[0, index], counts[1, index]
+        absent, present = sums[0, index] + 0.1, sums[1, index] + 0.1
         precision[index] = (
-            (absent + 0.1) * (present + 0.1) / (absent + present + 0.2) * (1 if cells.logit else 2.5)
+            absent * present / (absent + present) * (1 if cells.logit else 2.5) + sums[2, index]
         )
     return precision
 
@@ -84,14 +89,14 @@ def hamiltonian(
             else:
                 position[p] = state.coefficients[r, p - weights]
                 loc[p], scale = prior.coefficient_loc[r, p - weights], prior.coefficient_scale[r, p - weights]
-            precision[p] = 1 / (scale * scale)
+            precision[p] = 1 / (scale * scale) if scale > 0 else 0.0
         likelihoods[r] = log_likelihood(cells, exact, r, W[r], state.coefficients[r])
         energy = -likelihoods[r]
         from_data = information(cells, rough, r, entries, size - weights)
         step = steps[r] * (0.6 + 0.8 * rng.random())
         for p in range(size):
             momentum[p] = rng.standard_normal()
-            stride[p] = step / np.sqrt(from_data[p] + precision[p])
+            stride[p] = step / np.sqrt(from_data[p] + precision[p]) if precision[p] else 0.0
             energy += (momentum[p] ** 2 + (position[p] - loc[p]) ** 2 * precision[p]) / 2
         for leap in range(leaps):  # drift, kick, drift: no gradient is needed at either end
             for p in range(size):

@@ -1,49 +1,16 @@
 """Elementary functions in forms that the compiler can vectorise."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
-from scipy.interpolate import CubicHermiteSpline
 
 from linkprob.compiled import Array, inner, kernel, vectorised
 
 LANES = 16  # rows are padded to a multiple of this, so that vector loops have no remainder
-_REACH, _KNOTS_PER_UNIT = 40, 64
 as_int: Any = np.int64  # in a kernel, int() keeps a narrow type, and each type compiles a callee again
-
-
-def log_link_table(
-    log_link: Callable[[Array], Array], slope: Callable[[Array], Array], tail_curvature: float
-) -> Array:
-    """Cubic pieces of log F(x) on [-40, 40], within 1e-10; (pieces, 4), highest power first."""
-    x = np.linspace(-_REACH, _REACH, 2 * _REACH * _KNOTS_PER_UNIT + 1)
-    values, slopes = log_link(x), slope(x)
-    table = CubicHermiteSpline(x, values, slopes).c.T.copy()
-    # The outermost pieces also serve beyond the table, so they hold the tails.
-    table[0], table[-1] = (0, tail_curvature / 2, slopes[0], values[0]), 0
-    return table
-
-
-@inner
-def _piece(x: float) -> tuple[int, float]:
-    index = int(min(max((x + _REACH) * _KNOTS_PER_UNIT, 0.0), 2.0 * _REACH * _KNOTS_PER_UNIT - 1))
-    return np.uint64(index), x + _REACH - index / _KNOTS_PER_UNIT  # type: ignore[return-value]
-
-
-@inner
-def log_link(table: Array, x: float) -> float:
-    index, t = _piece(x)
-    return ((table[index, 0] * t + table[index, 1]) * t + table[index, 2]) * t + table[index, 3]
-
-
-@inner
-def log_link_slope(table: Array, x: float) -> float:
-    index, t = _piece(x)
-    return (3 * table[index, 0] * t + 2 * table[index, 1]) * t + table[index, 2]
 
 
 @inner

@@ -2,6 +2,8 @@
 
 After Zhou (2015). A non-link contributes -rate to the log-likelihood, and the sum of all rates factorises.
 So every cell is first counted as a non-link through running totals, and only links and unknown cells are visited.
+
+In the model with time, what is called a node here is a node in one period, and only those of one period can link.
 """
 
 from typing import NamedTuple
@@ -25,6 +27,7 @@ class Data(NamedTuple):
     link_cells: Array  # (links, 3): relation, source, target
     roles: Array  # (N, directions): whether the node can be a source, and whether a target
     directions: int  # 1 if the ends of a pair are interchangeable, else 2
+    period: Array  # (N,); all 0 without time
 
 
 class State(NamedTuple):
@@ -39,27 +42,32 @@ class Work(NamedTuple):
     W: Array  # (sides, K, K): [side, other node's feature, own feature]
     held: Array  # (N, K): node i's features are held[i, :num_held[i]]
     num_held: Array
-    totals: Array  # (sides, K): the sum over all partners j of d_j (W z_j)
-    effects: Array  # (links of one node, K): what each feature adds to each link's rate
+    totals: Array  # (periods, sides, K): the sum over all partners j of d_j (W z_j)
+    partners: Array  # (periods, sides): the sum of their d_j
+    # The rest is about the nodes that are loaded, one in each period.
+    effects: Array  # (periods, links of one node, K): what each feature adds to each link's rate
     rates: Array
+    chances: Array  # 1 - exp(-rates)
     floors: Array  # the rates without any feature
-    exposure: Array  # (K,): what each feature adds to the sum of all the node's rates
-    ceiling: Array  # (K,): at least what each feature adds to the links' term
+    exposure: Array  # (periods, K): what each feature adds to the sum of all the node's rates
+    tangent: Array  # (periods, K): the log-likelihood's slope along each feature
 
 
 def new_work(data: Data, state: State) -> Work:
     (nodes, K), sides = state.Z.shape, len(state.W) * data.directions
-    most = np.diff(data.links.starts).max()
+    periods, most = data.period.max() + 1, np.diff(data.links.starts).max()
     return Work(
         W=np.empty((sides, K, K)),
         held=np.empty((nodes, K), np.uint16),
         num_held=np.zeros(nodes, np.int32),
-        totals=np.zeros((sides, K)),
-        effects=np.empty((most, K)),
-        rates=np.empty(most),
-        floors=np.empty(most),
-        exposure=np.empty(K),
-        ceiling=np.empty(K),
+        totals=np.zeros((periods, sides, K)),
+        partners=np.zeros((periods, sides)),
+        effects=np.empty((periods, most, K)),
+        rates=np.empty((periods, most)),
+        chances=np.empty((periods, most)),
+        floors=np.empty((periods, most)),
+        exposure=np.empty((periods, K)),
+        tangent=np.empty((periods, K)),
     )
 
 
@@ -67,15 +75,15 @@ def new_work(data: Data, state: State) -> Work:
 def prepare(data: Data, state: State, work: Work) -> None:
     """Bring `work` up to date with the whole state."""
     K = state.Z.shape[1]
+    work.totals[:], work.partners[:] = 0, 0
     for side in range(len(work.W)):
         relation, incoming = divmod(side, data.directions)
         for m in range(K):
-            work.totals[side, m] = 0
             for k in range(K):
                 work.W[side, m, k] = state.W[relation, m, k] if incoming else state.W[relation, k, m]
     for i in range(len(state.Z)):
-        work.num_held[i] = 0
-        record_node(data, state, work, i)
+        list_held(state, work, i)
+        _add_to_totals(data, state, work, i, 1.0)
 
 
 @inner
@@ -98,10 +106,17 @@ def add_effects(work: Work, total: Array, side: int, j: int, factor: float) -> N
 
 
 @inner
+def add_activity(data: Data, work: Work, i: int, side: int, amount: float) -> None:
+    """To node i's share of the totals."""
+    if is_partner(data, i, side):
+        work.partners[data.period[i], side] += amount
+        add_effects(work, work.totals[data.period[i], side], side, i, amount)
+
+
+@inner
 def _add_to_totals(data: Data, state: State, work: Work, i: int, sign: float) -> None:
     for side in range(len(work.W)):
-        if is_partner(data, i, side):
-            add_effects(work, work.totals[side], side, i, sign * state.activity[side // data.directions, i])
+        add_activity(data, work, i, side, sign * state.activity[side // data.directions, i])
 
 
 @shared

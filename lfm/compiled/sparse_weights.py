@@ -8,19 +8,19 @@ from lfm.compiled.sparse_state import (
     Data,
     State,
     Work,
-    add_effects,
+    add_activity,
     cell_rate,
-    is_partner,
     link_rate,
     prepare,
 )
-from linkprob.compiled import Array, called, inner, kernel
+from linkprob.compiled import Array, called, inner, kernel, shared
 
 Generator = np.random.Generator
 ACTIVITY_SHAPE = 8.0  # of the Gamma prior on node activities, whose mean is 1
 BACKGROUND_SHAPE, BACKGROUND_RATE = 1.0, 1.0
 RATE_REGIONS = DIAGONAL_RATE, CROSS_RATE = range(2)
 _STRETCHES = 3
+LEAST_ACTIVITY = 1e-300
 _TINY = 1e-100
 
 
@@ -33,11 +33,19 @@ class GammaPrior(NamedTuple):
     region_rates: Array  # (R, regions)
     hyper_shape: Array  # (regions,)
     hyper_rate: Array
+    frees_background: bool
+
+
+class Events(NamedTuple):
+    """Counts of the events behind the links."""
+
+    by_node: Array  # (R, N)
+    by_weight: Array  # (R, K, K)
+    by_background: Array  # (R,)
 
 
 @called
-def _draw_events(data: Data, state: State, work: Work, rng: Generator) -> tuple[Array, Array, Array]:
-    """Count the events behind each link by node, by pair of features, and for the background."""
+def draw_events(data: Data, state: State, work: Work, rng: Generator) -> Events:
     by_node, by_weight = np.zeros(state.activity.shape), np.zeros(state.W.shape)
     by_background = np.zeros(len(state.W))
     for cell in range(len(data.link_cells)):
@@ -57,42 +65,46 @@ def _draw_events(data: Data, state: State, work: Work, rng: Generator) -> tuple[
                     by_weight[r, k if upper else m, m if upper else k] += taken
                     events, left = events - taken, left - state.W[r, k, m]
         by_background[r] += events
-    return by_node, by_weight, by_background
+    return Events(by_node, by_weight, by_background)
+
+
+@shared
+def activity_exposures(data: Data, state: State, work: Work, i: int, exposure: Array) -> None:
+    """By relation: the sum of node i's rates, were its activity 1."""
+    period = data.period[i]
+    for r in range(len(exposure)):
+        exposure[r] = 0
+    for side in range(len(work.W)):
+        r = side // data.directions
+        if data.roles[i, side % data.directions]:
+            exposure[r] += state.background[r] * work.partners[period, side]
+            for k in work.held[i, : work.num_held[i]]:
+                exposure[r] += work.totals[period, side, k]
+    for cell in range(data.skipped.starts[i], data.skipped.starts[i + 1]):
+        side, r = data.skipped.sides[cell], data.skipped.sides[cell] // data.directions
+        exposure[r] -= cell_rate(data, state, work, side, i, data.skipped.others[cell]) / state.activity[r, i]
+    for r in range(len(exposure)):
+        exposure[r] = max(exposure[r], 0.0)
+
+
+@shared
+def set_activity(data: Data, state: State, work: Work, r: int, i: int, new: float) -> None:
+    new = max(new, LEAST_ACTIVITY)
+    for side in range(r * data.directions, (r + 1) * data.directions):
+        add_activity(data, work, i, side, new - state.activity[r, i])
+    state.activity[r, i] = new
 
 
 @called
-def _update_activities(data: Data, state: State, work: Work, events: Array, rng: Generator) -> None:
-    activity, sides = state.activity, len(work.W)
-    partners, exposure = (
-        np.zeros(sides),
-        np.empty(len(activity)),
-    )  # the partners' summed activity on each side
-    for side in range(sides):
-        for j in range(activity.shape[1]):
-            partners[side] += activity[side // data.directions, j] * is_partner(data, j, side)
-    for i in range(activity.shape[1]):
-        for r in range(len(activity)):
-            exposure[r] = 0
-        for side in range(sides):
-            if data.roles[i, side % data.directions]:
-                exposure[side // data.directions] += (
-                    state.background[side // data.directions] * partners[side]
-                )
-                for k in work.held[i, : work.num_held[i]]:
-                    exposure[side // data.directions] += work.totals[side, k]
-        for cell in range(data.skipped.starts[i], data.skipped.starts[i + 1]):
-            side, r = data.skipped.sides[cell], data.skipped.sides[cell] // data.directions
-            exposure[r] -= cell_rate(data, state, work, side, i, data.skipped.others[cell]) / activity[r, i]
-        for r in range(len(activity)):
-            new = max(
-                rng.standard_gamma(ACTIVITY_SHAPE + events[r, i]) / (ACTIVITY_SHAPE + max(exposure[r], 0.0)),
-                _TINY,
-            )
-            change, activity[r, i] = new - activity[r, i], new
-            for side in range(r * data.directions, (r + 1) * data.directions):
-                if is_partner(data, i, side):
-                    partners[side] += change
-                    add_effects(work, work.totals[side], side, i, change)
+def update_activities(
+    data: Data, state: State, work: Work, events: Events, nodes: Array, rng: Generator
+) -> None:
+    exposure = np.empty(len(state.W))
+    for i in nodes:
+        activity_exposures(data, state, work, i, exposure)
+        for r in range(len(exposure)):
+            new = rng.standard_gamma(ACTIVITY_SHAPE + events.by_node[r, i]) / (ACTIVITY_SHAPE + exposure[r])
+            set_activity(data, state, work, r, i, new)
 
 
 @called
@@ -102,16 +114,14 @@ def _exposures(data: Data, state: State, work: Work) -> Array:
     The last feature is one that every node has: it stands for the background.
     """
     (nodes, K), activity = state.Z.shape, state.activity
-    exposure, sums = (
-        np.zeros((len(activity), K + 1, K + 1)),
-        np.zeros((len(activity), data.directions, K + 1)),
-    )
+    exposure = np.zeros((len(activity), K + 1, K + 1))
+    sums = np.zeros((len(activity), data.directions, K + 1, len(work.totals)))
     for i in range(nodes):
         for place in range(work.num_held[i] + 1):
             k = work.held[i, place] if place < work.num_held[i] else K
             for r in range(len(activity)):
                 for role in range(data.directions):
-                    sums[r, role, k] += activity[r, i] * data.roles[i, role]
+                    sums[r, role, k, data.period[i]] += activity[r, i] * data.roles[i, role]
             for cell in range(data.skipped.starts[i], data.skipped.starts[i + 1]):
                 r, incoming = divmod(data.skipped.sides[cell], data.directions)
                 j = data.skipped.others[cell]
@@ -122,7 +132,9 @@ def _exposures(data: Data, state: State, work: Work) -> Array:
     for r in range(len(activity)):
         for k in range(K + 1):
             for m in range(K + 1):
-                exposure[r, k, m] = max(exposure[r, k, m] + sums[r, 0, k] * sums[r, -1, m], 0.0)
+                for period in range(len(work.totals)):
+                    exposure[r, k, m] += sums[r, 0, k, period] * sums[r, -1, m, period]
+                exposure[r, k, m] = max(exposure[r, k, m], 0.0)
     return exposure
 
 
@@ -142,23 +154,38 @@ def log_likelihoods(data: Data, state: State, work: Work) -> Array:
     return totals
 
 
+@kernel
+def weight_gradients(data: Data, state: State, work: Work) -> Array:
+    """Of the log-likelihood, by each entry of W taken alone."""
+    prepare(data, state, work)
+    gradients = _exposures(data, state, work)[:, :-1, :-1] * (-data.directions / 2)
+    for cell in range(len(data.link_cells)):
+        r, i, j = data.link_cells[cell, 0], data.link_cells[cell, 1], data.link_cells[cell, 2]
+        slope = state.activity[r, i] * state.activity[r, j] / -np.expm1(-link_rate(state, work, r, i, j))
+        for k in work.held[i, : work.num_held[i]]:
+            for m in work.held[j, : work.num_held[j]]:
+                gradients[r, k, m] += slope
+    return gradients
+
+
 @called
-def update_weights(data: Data, state: State, work: Work, prior: GammaPrior, rng: Generator) -> None:
-    """The activities, W with its rates, and the background. `work` is then out of date."""
-    by_node, by_weight, by_background = _draw_events(data, state, work, rng)
-    _update_activities(data, state, work, by_node, rng)
+def update_weights(
+    data: Data, state: State, work: Work, prior: GammaPrior, events: Events, rng: Generator
+) -> None:
+    """W with its rates, and the background. `work` is then out of date."""
     exposure, K, symmetric = _exposures(data, state, work), state.Z.shape[1], data.directions == 1
     for r in range(len(state.W)):
         if symmetric:  # the ordered pairs count each cell twice, once for (k, m) and once for (m, k)
             for k in range(K + 1):
                 exposure[r, k, k] /= 2
         for region in range(len(prior.hyper_shape)):
-            _update_region(state, prior, by_weight[r], exposure[r], r, region, rng)
+            _update_region(state, prior, events.by_weight[r], exposure[r], r, region, rng)
         for k in range(K * symmetric):
             for m in range(k):
                 state.W[r, k, m] = state.W[r, m, k]
-        events = rng.standard_gamma(BACKGROUND_SHAPE + by_background[r])
-        state.background[r] = max(events / (BACKGROUND_RATE + exposure[r, K, K]), _TINY)
+        if prior.frees_background:
+            drawn = rng.standard_gamma(BACKGROUND_SHAPE + events.by_background[r])
+            state.background[r] = max(drawn / (BACKGROUND_RATE + exposure[r, K, K]), _TINY)
 
 
 @inner

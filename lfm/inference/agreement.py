@@ -1,17 +1,20 @@
 """Before any sampling: is the target the model's Pyro program? If not, the model is refused."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from lfm.compiled.likelihood_table import HOPELESS
 from lfm.inference.target import Target
 from lfm.model import LatentFeatureModel
 from lfm.program import Program
 from lfm.sites import Sites
 from lfm.tracing import is_latent, log_densities, traced, values_of
-from linkprob.errors import InputError
+from linkprob.errors import InputError, require_choice
 from linkprob.graph import Graph
 from linkprob.limits import MAX_DENSE_CELLS
 
-POINTS = 3
+POINTS, MOST_TRIES = 3, 30
 CELLS_WORTH_CHECKING = 250_000  # past this, only a changed program has its links traced
 PRIOR_ACCURACY = 1e-6  # relative; a user's constants may be in single precision
 
@@ -19,30 +22,58 @@ PRIOR_ACCURACY = 1e-6  # relative; a user's constants may be in single precision
 def checked_target(model: LatentFeatureModel, graph: Graph, num_features: int | None = None) -> Target:
     """The target, once its log joint has matched the Pyro trace, site by site, at a few draws from the prior."""
     program = Program.of(model, graph, num_features)
+    _check_fixed_values(program)
     target, rng = Target(program), np.random.default_rng(0)
-    cells = len(graph.relations) * graph.num_nodes**2
+    cells = len(program.context.timeline or [0]) * len(graph.relations) * graph.num_nodes**2
     if program.overrides_call and cells > MAX_DENSE_CELLS:
         raise _refusal(program, "its own __call__ cannot be checked on a graph of this size")
     is_changed = program.overrides_call or type(model).parameters is not LatentFeatureModel.parameters
     with_links = cells <= (MAX_DENSE_CELLS if is_changed else CELLS_WORTH_CHECKING)
     if is_changed and not with_links:
         raise _refusal(program, "its own parameters() cannot be checked on a graph of this size")
-    for _ in range(POINTS):
+    checked = 0
+    for _ in range(MOST_TRIES):
         trace = program.trace(program.whole if with_links else program.parameters, rng)
-        sites = values_of(trace, is_latent)
+        sites = values_of(trace, program.is_state)
         _require_known_sites(program, sites)
-        ours = target.log_priors(sites)
+        ours, theirs = target.log_priors(sites), log_densities(trace)
         if with_links:
-            ours["links"] = float(target.likelihood.log_likelihoods(program.as_state(sites)).sum())
-        _require_equal(target, log_densities(trace), ours)
+            ours["links"] = target.log_likelihood(program.as_state(sites))
+            if not (ours["links"] > HOPELESS or theirs.get("links", 0) > HOPELESS):
+                continue  # as under a Poisson mean of exp(40): both call it impossible, and that tells little
+        _require_equal(target, theirs, ours)
+        checked += 1
+        if checked == POINTS:
+            return target
+    if not checked:
+        raise _refusal(program, f"the graph is impossible at each of {MOST_TRIES} draws from its prior")
     return target
+
+
+def _check_fixed_values(program: Program) -> None:
+    if not program.model.fixed:
+        return
+    free = Program(replace(program.model, fixed=None), program.graph)
+    rng = np.random.default_rng(0)
+    names = values_of(free.trace(free.parameters, rng), is_latent).keys() | {"W"}
+    for name in program.model.fixed:
+        require_choice("site to condition on", name, sorted(names))
+    trace = program.trace(program.parameters, rng)
+    for name in program.model.fixed:
+        site = trace.nodes[name]
+        if not site["fn"].support.check(site["value"]).all():
+            raise InputError(f"the site {name!r} is conditioned on a value outside its prior's support")
 
 
 def _require_known_sites(program: Program, sites: Sites) -> None:
     """The kernels check no bounds, so shapes come first."""
     model, context, terms = program.model, program.context, program.terms
-    composed = traced(lambda: LatentFeatureModel.parameters(model, context, terms), np.random.default_rng(0))
-    claimed = values_of(composed, is_latent)
+
+    def composed() -> None:
+        LatentFeatureModel.parameters(model, context, terms)
+        program.likelihood_sites()
+
+    claimed = values_of(traced(composed, np.random.default_rng(0)), program.is_state)
     for name in sites.keys() - claimed.keys():
         raise _refusal(program, f"no move updates its site {name!r}")
     for name, value in claimed.items():
@@ -64,5 +95,5 @@ def _require_equal(target: Target, theirs: dict[str, float], ours: dict[str, flo
 def _refusal(program: Program, cause: str) -> InputError:
     return InputError(
         f"the model {type(program.model).__name__} cannot be sampled exactly: {cause}. Give priors through "
-        "features=, weights=, intercept=, offsets= and coefficients=, or use Pyro's own inference"
+        "features=, weights=, intercept=, offsets=, coefficients= and likelihood=, or use Pyro's own inference"
     )

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from lfm import netcdf
 from lfm.inference.runs import Run
-from lfm.inference.schedule import LENGTHS, Schedule
+from lfm.inference.schedule import LENGTHS, Request, Schedule
 from lfm.model import LatentFeatureModel
 from lfm.program import Program
 from lfm.sites import Chain
@@ -50,7 +50,13 @@ def identity_of(model: LatentFeatureModel, program: Program) -> dict[str, Any]:
     example, terms = program.prior_sites(np.random.default_rng(0)), program.terms
     rounded = [value.astype(np.float32) for value in example.values()]
     drawn = digest([*rounded, terms.node_covariates.to_numpy(), terms.pair_covariates])
-    return {"graph": program.graph.fingerprint(), "model": [model.describe(), model.truncation, drawn]}
+    graph, timeline = program.graph, program.context.timeline
+    return {
+        "graph": graph.fingerprint(),
+        "model": [model.describe(), model.truncation, drawn],
+        "set of weights": program.link.kind != "binary" and digest([graph.link_weights]),
+        "set of times": timeline is not None and digest(timeline.links(graph)),
+    }
 
 
 @dataclass
@@ -76,19 +82,18 @@ class Checkpoint:
     def is_format_1(self) -> bool:
         return self.stored is not None and "schedule" not in self.stored[1]
 
-    def as_it_was(
-        self, model: LatentFeatureModel, request: dict[str, Any]
-    ) -> tuple[LatentFeatureModel, dict[str, Any]]:
+    def as_it_was(self, model: LatentFeatureModel, request: Request) -> tuple[LatentFeatureModel, Request]:
         """The model and the request as the interrupted run understood them.
 
-        Format 1 knew no main effects, coded every level of a category, and had a run of fixed length.
+        Format 1 knew no main effects and no time, coded every level of a category, and had a run of fixed length.
         """
         if not self.is_format_1:
             return model, request
         assert self.stored is not None
         identity = self.stored[1]["identity"]
-        fixed = {name: identity[name] for name in LENGTHS if request[name] is None}
-        return replace(model, main_effects=model.main_effects or False, all_levels=True), request | fixed
+        fixed = {name: identity[name] for name in LENGTHS if getattr(request, name) is None}
+        model = replace(model, main_effects=model.main_effects or False, all_levels=True, periods=False)
+        return model, replace(request, **fixed)
 
     def save(self, run: Run, identity: dict[str, Any], force: bool = False) -> None:
         """Unless the last one is recent."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ from lfm.inference.agreement import checked_target
 from lfm.inference.checkpoint import Checkpoint, identity_of
 from lfm.inference.moves.base import Move
 from lfm.inference.runs import Run, advance, require_room_for_draws
-from lfm.inference.schedule import LENGTHS, WORK_BUDGET, choose_schedule, next_round
+from lfm.inference.schedule import WORK_BUDGET, Request, choose_schedule, next_round
 from lfm.inference.start import KINDS, start_chain
 from lfm.inference.sweep import moves_for
 from lfm.inference.target import Target
 from lfm.inference.truncation import grow, may_grow
 from lfm.model import LatentFeatureModel
 from lfm.posterior.diagnostics import shortfall
-from lfm.posterior.fit import Fit
+from lfm.posterior.draws import Draws
+from lfm.posterior.samples import Samples
 from lfm.program import Program
 from lfm.sites import Sites
 from linkprob.compiled import Array
@@ -25,6 +27,7 @@ from linkprob.errors import log
 from linkprob.graph import Graph
 from linkprob.parallel import Where, parallel_map
 from linkprob.progress import progress_bar
+from linkprob.times import format_time
 
 BATCHES_WORTH_PROCESSES = 2_000
 Start = str | Callable[[Graph, np.random.Generator], Array]
@@ -34,7 +37,7 @@ Start = str | Callable[[Graph, np.random.Generator], Array]
 class Driver:
     model: LatentFeatureModel
     graph: Graph
-    request: dict[str, Any]  # chains, warmup, draws, thin, seed, until and budget, as the user gave them
+    request: Request
     start: Start | None = None
     moves: Sequence[Move] = ()
     checkpoint: Checkpoint | None = None
@@ -44,21 +47,17 @@ class Driver:
 
     def __post_init__(self) -> None:
         self.target = checked_target(self.model, self.graph)
-        self.identity = self.request | identity_of(self.model, self.target.program)
+        self.identity = asdict(self.request) | identity_of(self.model, self.target.program)
         self.growing = not self.model.truncation and may_grow(self.target)
 
-    @property
-    def is_open_ended(self) -> bool:
-        return all(self.request[name] is None for name in ("warmup", "draws", "thin"))
-
-    def fit(self) -> Fit:
+    def fit(self) -> Samples:
         self.run = self._resumed() if self.checkpoint and self.checkpoint.stored else self._started()
         try:
             while True:
                 self._finish_round()
                 run, settings = self.run, asdict(self.run.schedule) | {"method": "mcmc"}
-                result = as_fit(self.model, self.target.program, run.draws, run.stats, settings)
-                if not self.is_open_ended or not self._plan_round(result):
+                result = as_samples(self.model, self.target.program, run.draws, run.stats, settings)
+                if not self.request.is_open_ended or not self._plan_round(result):
                     return result
         except KeyboardInterrupt:
             if self.checkpoint:
@@ -78,19 +77,17 @@ class Driver:
     def _batch(self) -> int:
         """In a run of a given length, a move in Python runs after every sweep."""
         is_compiled = self.target.is_compiled and not self.moves
-        return self.target.likelihood.batch if is_compiled or self.is_open_ended else 1
+        return self.target.batch if is_compiled or self.request.is_open_ended else 1
 
     def _started(self) -> Run:
-        chains, warmup, draws, thin, seed = (self.request[name] for name in LENGTHS)
-        batch = self.batch or self._batch()
-        schedule = choose_schedule(self.target, chains, warmup, draws, thin, seed, batch)
+        schedule = choose_schedule(self.target, self.request, self.batch or self._batch())
         require_room_for_draws(self.target.program.prior_sites(np.random.default_rng(0)), schedule)
         tasks = []
         for index in range(schedule.chains):
             rng, start = schedule.rng(index), self.start or KINDS[index % len(KINDS)]
             first = start if isinstance(start, str) else start(self.graph, rng)
             tasks.append((self.target, rng, first, not self.model.truncation))
-        with progress_bar(f"Starting {schedule.chains} chain(s)", 1, self.progress):
+        with progress_bar(f"Starting {schedule.chains} chain(s)", None, self.progress):
             return Run(schedule, parallel_map(start_chain, tasks, self.jobs))
 
     def _finish_round(self) -> None:
@@ -114,14 +111,14 @@ class Driver:
                 if self.checkpoint:
                     self.checkpoint.save(run, self.identity)
 
-    def _plan_round(self, result: Fit) -> bool:
+    def _plan_round(self, result: Samples) -> bool:
         """Lengthen the run if it falls short and the budget allows."""
         run = self.run
-        work_left = self.request["budget"] * WORK_BUDGET - run.work
+        work_left = self.request.budget * WORK_BUDGET - run.work
         most_sweeps = run.done + work_left / sweep_work(self.target, run)
         if next_round(run.schedule, np.inf, most_sweeps) is None:
             return False
-        factor = shortfall(result, self.request["until"])
+        factor = shortfall(result, self.request.until)
         longer = next_round(run.schedule, factor, most_sweeps) if factor > 1 else None
         if longer is not None:
             self.run = Run(longer, run.chains, run.done, run.work)
@@ -130,21 +127,42 @@ class Driver:
 
 def sweep_work(target: Target, run: Run) -> float:
     """Of one sweep of all chains as they stand."""
-    python = sum(conditional.work for conditional in target.conditionals) / run.schedule.batch
+    python = target.python_work / run.schedule.batch
     return float(sum(target.likelihood.work(chain.sites) + python for chain in run.chains))
 
 
-def as_fit(
+def as_samples(
     model: LatentFeatureModel, program: Program, draws: Sites, stats: Sites, settings: dict[str, Any]
-) -> Fit:
-    return Fit(
+) -> Samples:
+    leading, timeline = draws["Z"].shape[:2], program.context.timeline
+    pooled = {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.items()}
+    extras = program.component.extras(pooled, program.context)
+    if timeline is not None:
+        settings = settings | {
+            "periods": [format_time(start, program.graph.clock) for start in timeline.starts]
+        }
+    return Samples(
         graph=program.graph,
         terms=program.terms,
-        link=model.link,
+        link=program.link.name,
         draws=program.with_deterministic(draws, axes=2),
         dims=program.dims(),
         stats=stats,
         settings=settings | {"model": model.describe()},
+        extras={
+            name: values.reshape(*(leading if len(values) > 1 else (1, 1)), *values.shape[1:])
+            for name, values in extras.items()
+        },
         model=model,
-        draw_prior=program.prior_draws,
+        live_link=program.link,
+        draw_prior=partial(_prior_draws, program),
     )
+
+
+def _prior_draws(program: Program, count: int, rng: np.random.Generator) -> Draws:
+    return as_draws(program, program.prior_draws(count, rng))
+
+
+def as_draws(program: Program, sites: Sites) -> Draws:
+    """For sites with one leading axis."""
+    return Draws.of(sites, program.component.extras(sites, program.context), program.terms, program.link)

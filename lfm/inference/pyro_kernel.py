@@ -9,9 +9,8 @@ from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 from lfm.inference.agreement import checked_target
 from lfm.inference.start import start_chain
 from lfm.inference.sweep import moves_for, sweep
-from lfm.model import LatentFeatureModel
+from lfm.model import as_model
 from lfm.tracing import as_tensors
-from linkprob.io.convert import as_graph
 
 Params = dict[str, torch.Tensor]
 
@@ -23,14 +22,14 @@ class GibbsKernel(MCMCKernel):
     truncation does not grow here.
     """
 
-    def __init__(self, model: LatentFeatureModel | None = None) -> None:
-        self.model = model or LatentFeatureModel()
+    def __init__(self, model: Any = None) -> None:
+        self.model = as_model(model)
         self.transforms: dict[str, Any] = {}  # MCMC fails after sampling without it
         self._initial: Params | None = None
 
     def setup(self, warmup_steps: int, graph: Any) -> None:
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        self._target, self._warmup_left = checked_target(self.model, as_graph(graph)), warmup_steps
+        self._target, self._warmup_left = checked_target(self.model, self.model.read(graph)), warmup_steps
         self._chain = start_chain(self._target, self._rng, may_widen=not self.model.truncation)
         self._stats: dict[str, float] = {}
 
@@ -44,7 +43,7 @@ class GibbsKernel(MCMCKernel):
 
     def sample(self, params: Params) -> Params:
         self._chain.sites = {
-            name: value.detach().numpy().astype(np.int8 if name == "Z" else float, "C")
+            name: value.detach().numpy().astype(self._chain.sites[name].dtype, "C")
             for name, value in params.items()
         }
         self._chain.adapting = self._warmup_left > 0

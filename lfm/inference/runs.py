@@ -53,7 +53,7 @@ def advance(
         stats = sweep(chain, target, rng, moves)
         done += chain.batch
         if done == next_draw:
-            stats = {"log_lik": target.likelihood.log_likelihoods(chain.sites).sum()} | stats
+            stats = {"log_lik": target.log_likelihood(chain.sites)} | stats
             kept.append(
                 _compact(chain.sites) | {name: np.array(value, float) for name, value in stats.items()}
             )

@@ -14,7 +14,10 @@ from lfm.likelihoods.base import Effort
 from linkprob.errors import require_count
 
 ENTRYWISE_EFFORT = Effort(chains=4, sweeps=600, draws=100)  # for a prior that is called for each entry of Z
-FEWEST_BATCHES = 375  # in the first round
+FEWEST_BATCHES, FIRST_ROUND_SHARE = (
+    375,
+    0.25,
+)  # in the first round, unless that takes over this share of the budget
 LENGTHS = ("chains", "warmup", "draws", "thin", "seed")  # what a user may say of a schedule
 WORK_BUDGET = 125e9  # operations, over all chains: about a minute on two cores
 LEAST_GROWTH, MOST_GROWTH = 2.0, 10.0  # of the sampling from one round to the next
@@ -42,24 +45,34 @@ class Schedule:
         return np.random.default_rng([self.seed, chain, len(stage), *stage])
 
 
-def choose_schedule(
-    target: Target,
-    chains: int | None,
-    warmup: int | None,
-    draws: int | None,
-    thin: int | None,
-    seed: int,
-    batch: int,
-) -> Schedule:
-    """Fill in what is None."""
-    program = target.program
-    effort = (
-        program.model.component.effort(program.graph)
-        if target.features.independent_rows
-        else ENTRYWISE_EFFORT
+@dataclass(frozen=True)
+class Request:
+    """What the user asks of a run. A length that is None is left to be chosen."""
+
+    chains: int | None = None
+    warmup: int | None = None
+    draws: int | None = None
+    thin: int | None = None
+    seed: int = 0
+    until: str = "converged"
+    budget: float = 1.0
+
+    @property
+    def is_open_ended(self) -> bool:
+        return (self.warmup, self.draws, self.thin) == (None, None, None)
+
+
+def choose_schedule(target: Target, request: Request, batch: int) -> Schedule:
+    program, (chains, warmup, draws, thin, seed) = (
+        target.program,
+        (getattr(request, name) for name in LENGTHS),
     )
-    is_open_ended = (warmup, draws, thin) == (None, None, None)
-    sweeps = max(effort.sweeps, FEWEST_BATCHES * batch) if is_open_ended else effort.sweeps
+    effort = program.component.effort(program.graph, program.context)
+    effort = effort if target.features.independent_rows else ENTRYWISE_EFFORT
+    sweeps = effort.sweeps
+    if request.is_open_ended:
+        affordable = FIRST_ROUND_SHARE * WORK_BUDGET / (effort.chains * target.likelihood.typical_work)
+        sweeps = max(sweeps, min(FEWEST_BATCHES * batch, int(affordable)))
     usual_thin = max(1, round(2 * sweeps / 3 / effort.draws)) if draws is None else 1
     schedule = Schedule(
         chains=effort.chains if chains is None else chains,

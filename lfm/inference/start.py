@@ -22,6 +22,7 @@ from linkprob.parallel import stop_if_interrupted
 
 KINDS = ("random", "sparse")
 SETTLING_SWEEPS = 20
+SWEEPS_PER_WALK = 5  # in the pilot, of the likelihood's own sites
 REGIONS_PER_ROOT = 1.5  # a sparse start has this many regions times the square root of the nodes
 SPARE_COLUMNS = 0.2  # the share that starts empty when the truncation is ours to choose
 
@@ -36,14 +37,24 @@ def start_chain(
     chain = Chain(target.program.prior_sites(rng), adapting=True)
     sites, (nodes, K) = chain.sites, chain.sites["Z"].shape
     is_random = False
-    if isinstance(start, str):
+    if "Z" in target.program.held:
+        Z = sites["Z"]
+    elif isinstance(start, str):
         Z, is_random = _first_features(target, start, round(K * (1 - SPARE_COLUMNS)) if may_widen else K, rng)
     elif np.ndim(Z := start) != 2 or len(Z) != nodes or not np.isin(Z, (0, 1)).all():
         raise InputError(f"a start must be a matrix of 0 and 1 with {nodes} rows")
     sites["Z"] = np.pad(np.asarray(Z, np.int8), ((0, 0), (0, K)))[:, :K].copy()
-    sites |= target.likelihood.start(sites)
+    # What is held keeps its value, and what the kernels do not sample climbs from its draw. W comes after the pilot.
+    coupled_terms = [prior for prior in target.coupled if prior is not target.weights]
+    kept = (target.program.held - {"W"}).union(*(prior.general.shapes for prior in coupled_terms))
+    sites |= {name: value for name, value in target.likelihood.start(sites).items() if name not in kept}
+    for prior in coupled_terms:
+        prior.settle(sites, target.links)
     _pilot(target, chain, rng, move_features=is_random)
-    target.reorder(sites, np.argsort(-sites["Z"].sum(axis=0), kind="stable"))
+    if not target.pinned:
+        target.reorder(sites, np.argsort(-sites["Z"].sum(axis=0), kind="stable"))
+    for prior in target.coupled:
+        prior.settle(sites, target.links)
     _enter_support(target, sites, rng)
     for _ in range(SETTLING_SWEEPS):
         sites |= target.weights.update(chain, target.used(sites), rng)
@@ -89,14 +100,17 @@ def _pilot(target: Target, chain: Chain, rng: Generator, move_features: bool) ->
     for _ in range(SETTLING_SWEEPS):
         stop_if_interrupted()
         likelihood.update(chain, None, prior, [], rng)
+        target.own_sites.update(chain, target.log_likelihood, rng)
     if move_features:
         in_use = sites["Z"].any(axis=0)
         density = np.clip(likelihood.overfull(sites["Z"] > 0, rng).mean(), 1e-6, 0.5)
         log_odds = np.where(in_use, logit(density), -np.inf)
         law = FeatureLaw.independent(log_odds[None], len(sites["Z"]))
-        for _ in range(likelihood.pilot_sweeps):
+        for done in range(likelihood.pilot_sweeps):
             stop_if_interrupted()
             likelihood.update(chain, law, prior, [], rng)
+            if not done % SWEEPS_PER_WALK:
+                target.own_sites.update(chain, target.log_likelihood, rng)
 
 
 def _enter_support(target: Target, sites: Sites, rng: Generator) -> None:

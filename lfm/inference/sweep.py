@@ -10,6 +10,9 @@ from lfm.inference.moves.features import (
     update_features_and_weights,
 )
 from lfm.inference.moves.weights import (
+    has_own_update,
+    update_coupled,
+    update_likelihood_sites,
     update_term_priors,
     update_weight_prior,
     update_weights,
@@ -21,6 +24,8 @@ from linkprob.parallel import stop_if_interrupted
 
 
 def moves_for(target: Target) -> list[Move]:
+    if "Z" in target.program.held:
+        return [update_weights, *prior_moves(target)]
     if target.features.independent_rows:
         return [update_features_and_weights, *prior_moves(target)]
     return [update_entries, update_weights, *prior_moves(target)]
@@ -28,10 +33,14 @@ def moves_for(target: Target) -> list[Move]:
 
 def prior_moves(target: Target) -> list[Move]:
     moves: list[Move] = []
-    if not target.groups_of(target.weights):
+    if not target.groups_of(target.weights) and target.weights not in target.coupled:
         moves.append(update_weight_prior)
-    if any(prior.has_sites and not prior.groups for prior in target.likelihood.conditionals):
+    if any(map(has_own_update, target.terms)):
         moves.append(update_term_priors)
+    if any(prior.has_sites for prior in target.coupled):
+        moves.append(update_coupled)
+    if target.own_sites.has_sites:
+        moves.append(update_likelihood_sites)
     if target.exchangeable and not target.features.orders_columns:
         moves.append(swap_columns)
     return [*moves, update_feature_prior]

@@ -19,15 +19,13 @@ SETTLING_SWEEPS = 50  # of warm-up, that must remain after growing
 
 def may_grow(target: Target) -> bool:
     """More columns would change the model, not refine it, unless far columns are nearly empty under the prior."""
-    model = target.program.model
-    if not target.features.independent_rows or target.context.num_features >= model.component.max_growth(
-        target.program.graph
-    ):
+    program = target.program
+    if not target.features.independent_rows or target.pinned or program.has_fixed_columns:
         return False
-    wide, rng = (
-        Program.of(replace(model, weights=None), target.program.graph, TRIAL_COLUMNS),
-        np.random.default_rng(0),
-    )
+    if target.context.num_features >= program.component.max_growth(program.graph):
+        return False
+    wide = Program.of(replace(program.model, weights=None, periods=False), program.graph, TRIAL_COLUMNS)
+    rng = np.random.default_rng(0)
     far = [wide.prior_sites(rng)["Z"][:, TRIAL_COLUMNS // 2 :].mean() for _ in range(TRIAL_DRAWS)]
     return bool(np.mean(far) < NEARLY_EMPTY)
 
@@ -60,5 +58,7 @@ def _widened(chain: Chain, target: Target, rng: Generator) -> Chain:
         if value.shape != sites[name].shape:
             value[tuple(map(slice, sites[name].shape))] = sites[name]
             sites[name] = value
+    for prior in target.coupled:
+        sites |= prior.values(sites)
     target.redraw(sites, target.weights.elementwise(sites), target.free & ~target.used(sites), rng)
     return Chain(sites, {name: value for name, value in chain.tuning.items() if name == "step"})

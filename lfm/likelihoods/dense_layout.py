@@ -4,19 +4,14 @@ import numpy as np
 
 from lfm.compiled.dense_cells import Cells
 from lfm.compiled.dense_rows import Rows
+from lfm.compiled.likelihood_table import Table
 from lfm.compiled.numerics import padded
 from lfm.terms.design import Terms
 from linkprob.compiled import Array
-from linkprob.graph import Graph
 from linkprob.pairs import PairSpace
 
 
-def signs_of(graph: Graph) -> Array:
-    """(R, N, N): +1 for a link, -1 for none, 0 where that is unknown or no pair can exist."""
-    return np.nan_to_num(2 * graph.to_array() - 1).astype(np.int8)
-
-
-def by_cell(signs: Array, space: PairSpace, terms: Terms, table: Array, has_odds: bool) -> Cells:
+def by_cell(signs: Array, space: PairSpace, terms: Terms, table: Table, is_logit: bool) -> Cells:
     first_target, nodes = space.targets.start, space.num_nodes
     lengths = np.array(space.sources) if space.symmetric else np.full(len(space.sources), len(space.targets))
     row_starts = np.append(0, np.cumsum(padded(lengths)))
@@ -39,7 +34,7 @@ def by_cell(signs: Array, space: PairSpace, terms: Terms, table: Array, has_odds
         design_columns=design.col[kept].astype(np.int64),
         design_values=design.data[kept],
         table=table,
-        logit=has_odds,
+        logit=is_logit,
         symmetric=space.symmetric,
     )
 

@@ -1,26 +1,23 @@
-"""Updates under the logit and probit links: packs the sites for the kernels, and calls them."""
+"""Updates under a likelihood that is read at every cell: packs the sites for the kernels, and calls them."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from lfm.compiled import dense_features, dense_metropolis, dense_rows
-from lfm.compiled.dense_cells import log_likelihoods
+from lfm.compiled.dense_cells import Cells, gradients, log_likelihoods
 from lfm.compiled.dense_cycle import Plan, cycle
 from lfm.compiled.dense_scales import REGIONS, Groups
 from lfm.compiled.dense_state import Gaussian, State
 from lfm.compiled.feature_law import FeatureLaw
 from lfm.likelihoods import dense_layout
-from lfm.likelihoods.base import Updates, batch_for
+from lfm.likelihoods.base import Setting, Updates
+from lfm.likelihoods.tables import Tabulation
 from lfm.priors.base import Generator, ScaleGroup
-from lfm.priors.elementwise import Elementwise, Normal, Other, as_other
+from lfm.priors.elementwise import Elementwise, Fixed, Gamma, Normal, Other, as_other
 from lfm.sites import Chain, Sites, Stats
-from lfm.terms.design import Terms
-from lfm.terms.priors import TermConditional
 from linkprob.compiled import Array
-from linkprob.graph import Graph
+from linkprob.pairs import PairSpace
 
 TARGET_ACCEPTANCE = 0.8
 FIRST_STEP = 0.2
@@ -33,39 +30,29 @@ FIRST_SCALES = {"offset_precision": 4.0, "main_effect_scale": 1.01}
 WORK_PER_SWEEP, WORK_PER_CELL, WORK_PER_CELL_AND_FEATURE = 35_000, 10, 0.4
 WORK_PER_ENTRY, WORK_PER_ENTRY_AND_RELATION, WORK_PER_WEIGHT = 90, 80, 150
 TYPICAL_FEATURES = 16
-
-
-class CompiledLink(NamedTuple):
-    table: Array  # of log F
-    has_odds: bool  # whether F is the logistic function, for which the kernels have a faster path
-    steepness: float  # of F, roughly, beside the logistic function
-    accuracy: float
-
-    @property
-    def slowness(self) -> float:
-        return 1 if self.has_odds else 3
+TABLE_SLOWNESS = 4  # of a cell, beside the logit link
 
 
 class DenseUpdates(Updates):
     pilot_sweeps = 150
     group_type = ScaleGroup
 
-    def __init__(
-        self, graph: Graph, terms: Terms, free: Array, link: CompiledLink, conditionals: list[TermConditional]
-    ) -> None:
-        self.terms, self.link, self.conditionals = terms, link, conditionals
-        self.accuracy, self.symmetric = link.accuracy, graph.space.symmetric
-        self.free, self.upper = free | free.T, np.triu(np.ones(free.shape, bool))
-        signs = dense_layout.signs_of(graph)
-        self.cells = dense_layout.by_cell(signs, graph.space, terms, link.table, link.has_odds)
-        self.rows = dense_layout.by_node(signs, graph.space, terms)
-        self.batch = batch_for(self._sweep_work(TYPICAL_FEATURES))
+    def __init__(self, space: PairSpace, tabulation: Tabulation, setting: Setting) -> None:
+        self.terms, self.term_priors, self.tabulation = setting.terms, setting.term_priors, tabulation
+        self.accuracy, self.symmetric = tabulation.accuracy, space.symmetric
+        self.free, self.upper = setting.free | setting.free.T, np.triu(np.ones(setting.free.shape, bool))
+        table = tabulation.table(setting.example)
+        self.cells = dense_layout.by_cell(tabulation.signs, space, self.terms, table, tabulation.is_logit)
+        self.rows = dense_layout.by_node(tabulation.signs, space, self.terms)
+        self.typical_work = self._sweep_work(TYPICAL_FEATURES)
+
+    def _cells(self, sites: Sites) -> Cells:
+        return self.cells._replace(table=self.tabulation.table(sites))
 
     def start(self, sites: Sites) -> Sites:
         first = {name: np.zeros(sites[name].shape) for name in ("W", *self.terms.dims)}
         if self.terms.intercept:
-            links, others = ((self.cells.signs == sign).sum(axis=1) + 0.5 for sign in (1, -1))
-            first["intercept"] = np.log(links / others) / self.link.steepness
+            first["intercept"] = self.tabulation.first_intercept(sites)
         return first | {
             name: np.full(sites[name].shape, value) for name, value in FIRST_SCALES.items() if name in sites
         }
@@ -102,47 +89,70 @@ class DenseUpdates(Updates):
             sites |= zip(self.terms.main_effect_names, (state.W[:, 1:, 0].copy(), state.W[:, 0, 1:].copy()))
         return sites | {"Z": state.Z[:, 1:].copy(), "W": state.W[:, 1:, 1:].copy()}
 
-    def _term_priors(self, sites: Sites) -> tuple[Sites, Sites]:
-        """The location and the scale of each term's every entry."""
-        locs, scales = {}, {}
-        for conditional in self.conditionals:
-            loc, scale = conditional.normal(sites)
-            for name in conditional.names:
-                locs[name], scales[name] = np.empty((2, *sites[name].shape))
-                locs[name][:], scales[name][:] = loc, scale
-        return locs, scales
+    def _term_priors(self, sites: Sites) -> dict[str, Elementwise]:
+        return {name: prior.elementwise(sites, name) for prior in self.term_priors for name in prior.names}
 
-    def _gaussian(self, sites: Sites, prior: Elementwise) -> Gaussian:
-        locs, scales = self._term_priors(sites)
-        if isinstance(prior, Normal):
-            locs["W"], scales["W"] = prior.loc, prior.scale * self.free
-            if self.symmetric:  # the upper triangle holds the prior
-                locs["W"], scales["W"] = (
-                    np.where(self.upper, part, part.mT) for part in (locs["W"], scales["W"])
-                )
-        else:
-            locs["W"] = scales["W"] = np.zeros(sites["W"].shape)
+    def _gaussian(self, sites: Sites, priors: dict[str, Elementwise], rng: Generator) -> Gaussian:
+        """From the priors of W and of the terms."""
+        locs, scales = {}, {}
+        for name, prior in priors.items():
+            normal = prior.as_gaussian(sites[name], rng)
+            assert normal is not None
+            locs[name], scales[name] = normal.loc, normal.scale
+        scales["W"] = scales["W"] * self.free
+        if self.symmetric:  # the upper triangle holds the prior
+            locs["W"], scales["W"] = (
+                np.where(self.upper, part, part.mT) for part in (locs["W"], scales["W"])
+            )
         (loc, coefficient_loc), (scale, coefficient_scale) = self._packed(locs), self._packed(scales)
         return Gaussian(loc, scale, coefficient_loc, coefficient_scale, self.symmetric)
 
     def log_priors(self, sites: Sites) -> dict[str, float]:
-        locs, scales = self._term_priors(sites)
-        return {name: float(stats.norm.logpdf(sites[name], locs[name], scales[name]).sum()) for name in locs}
+        priors = self._term_priors(sites)
+        return {name: float(prior.log_density(sites[name]).sum()) for name, prior in priors.items()}
 
     def log_likelihoods(self, sites: Sites) -> Array:
-        return log_likelihoods(self.cells, self._state(sites))
+        return log_likelihoods(self._cells(sites), self._state(sites)) + self.tabulation.constants(sites)
+
+    def gradients(self, sites: Sites) -> Sites:
+        state = self._state(sites)
+        W, coefficients = gradients(self._cells(sites), state)
+        if self.symmetric:  # one site is a feature's main effect at either end
+            W[:, 0, 1:] += W[:, 1:, 0]
+        return self._sites(state._replace(W=W, coefficients=coefficients))
 
     def entry_updater(self, sites: Sites) -> Callable[[int, int, float], None]:
-        state = self._state(sites)
+        cells, state = self._cells(sites), self._state(sites)
         work = dense_rows.new_work(self.rows, state)
-        dense_features.prepare_entries(self.cells, self.rows, state, work)
+        dense_features.prepare_entries(cells, self.rows, state, work)
 
         def update(i: int, k: int, margin: float) -> None:
-            sites["Z"][i, k] = dense_features.update_entry(
-                self.cells, self.rows, state, work, i, 1 + k, margin
-            )
+            sites["Z"][i, k] = dense_features.update_entry(cells, self.rows, state, work, i, 1 + k, margin)
 
         return update
+
+    def update_nodes(self, chain: Chain, law: FeatureLaw, nodes: Array, rng: Generator) -> None:
+        sites, state = chain.sites, self._state(chain.sites)
+        priors: dict[str, Elementwise] = {name: Fixed(sites[name]) for name in ("W", *self.terms.dims)}
+        moving = np.isin(np.arange(len(state.Z)), nodes)
+        for prior in self.term_priors:
+            for name in prior.names if prior.kind == "offsets" else ():
+                normal = prior.elementwise(sites, name).as_gaussian(sites[name], rng)
+                assert normal is not None
+                priors[name] = Normal(normal.loc, normal.scale * moving, exchangeable=False)
+        cycle(
+            self._cells(sites),
+            self.rows,
+            state,
+            dense_rows.new_work(self.rows, state),
+            self._gaussian(sites, priors, rng),
+            _packed_groups([], sites),
+            law,
+            Plan(chain.batch, nodes, 1.0, LEAPS * self.terms.offsets),
+            np.full(len(state.W), FIRST_STEP),
+            rng,
+        )
+        sites |= self._sites(state)
 
     def update(
         self,
@@ -154,17 +164,16 @@ class DenseUpdates(Updates):
     ) -> Stats:
         sites, state = chain.sites, self._state(chain.sites)
         steps = chain.tuning.setdefault("step", np.full(len(state.W), FIRST_STEP))
-        plan = Plan(chain.batch, law is not None, TRADE_SHARE, LEAPS)
-        gaussian, packed = self._gaussian(sites, prior), _packed_groups(groups, sites)
-        law = law or FeatureLaw.independent(np.zeros((1, sites["Z"].shape[1])), len(state.Z))
+        plan = Plan(chain.batch, np.arange(0 if law is None else len(state.Z)), TRADE_SHARE, LEAPS)
+        normal, packed = prior.as_gaussian(sites["W"], rng), _packed_groups(groups, sites)
         outcome = cycle(
-            self.cells,
+            self._cells(sites),
             self.rows,
             state,
             dense_rows.new_work(self.rows, state),
-            gaussian,
+            self._gaussian(sites, {"W": normal or Fixed(sites["W"])} | self._term_priors(sites), rng),
             packed,
-            law,
+            law or FeatureLaw.independent(np.zeros((1, sites["Z"].shape[1])), len(state.Z)),
             plan,
             steps,
             rng,
@@ -179,7 +188,7 @@ class DenseUpdates(Updates):
             "stretch_acceptance": outcome.stretches / chain.batch,
             "columns_complemented": outcome.complements / chain.batch,
         }
-        if not isinstance(prior, Normal):
+        if normal is None and isinstance(prior, Gamma | Other):
             stats["single_weight_acceptance"] = self._metropolis(sites, state, as_other(prior), rng)
         return stats
 
@@ -188,13 +197,13 @@ class DenseUpdates(Updates):
 
         The weights are independent under the prior, so one call to torch prices all proposals.
         """
-        W, active = sites["W"], np.flatnonzero(state.counts[1:])
+        cells, W, active = self._cells(sites), sites["W"], np.flatnonzero(state.counts[1:])
         free = self.free[np.ix_(active, active)]
         entries = np.ascontiguousarray(np.argwhere(np.triu(free) if self.symmetric else free))
         rows, columns = active[entries.T]
         current, entries = W[:, rows, columns], entries + 1
         first, second = prior.sample(rng, (2,))[:, :, rows, columns]
-        information = dense_metropolis.weight_information(self.cells, state, entries)
+        information = dense_metropolis.weight_information(cells, state, entries)
         spread = 1.5 * (first - second)  # symmetric, and on the prior's own scale
         step = spread / np.sqrt(1 + information * spread**2 / rng.exponential(9.0, spread.shape))
         fresh = rng.random(step.shape) < 0.7 / (1 + information)
@@ -202,7 +211,7 @@ class DenseUpdates(Updates):
         proposed[:, rows, columns] = proposals
         after, before = prior.log_density(np.stack([proposed, W]))[:, :, rows, columns]
         margins = np.ascontiguousarray(np.where(fresh, 0, after - before) + rng.exponential(size=step.shape))
-        accepted = dense_metropolis.metropolis(self.cells, state, entries, proposals, margins)
+        accepted = dense_metropolis.metropolis(cells, state, entries, proposals, margins)
         W[:, rows, columns] = np.where(accepted, proposals, current)
         if self.symmetric:
             W[:, columns, rows] = W[:, rows, columns]
@@ -213,7 +222,8 @@ class DenseUpdates(Updates):
 
     def _sweep_work(self, features: int) -> float:
         cells, nodes, sides = self.cells.signs.size, len(self.rows.spans), len(self.rows.sides)
-        by_cells = cells * (WORK_PER_CELL + WORK_PER_CELL_AND_FEATURE * features) * self.link.slowness
+        by_cells = cells * (WORK_PER_CELL + WORK_PER_CELL_AND_FEATURE * features)
+        by_cells *= 1 if self.tabulation.is_logit else TABLE_SLOWNESS
         per_entry = WORK_PER_ENTRY + WORK_PER_ENTRY_AND_RELATION * len(self.cells.signs)
         return (
             WORK_PER_SWEEP + by_cells + per_entry * nodes * features + WORK_PER_WEIGHT * sides * features**2

@@ -1,29 +1,43 @@
-"""The links in numpy: from stored sites to predictors, and from those to probabilities."""
+"""The likelihoods in numpy: from stored sites to predictors, and from those to the cells' distribution."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from lfm.compiled.predictors import cell_predictors
+from lfm.likelihoods.curves import BinaryCurves, Code, Curves
+from lfm.likelihoods.outcomes import Binary, Gaussian, NegativeBinomial, Outcomes, Poisson
 from lfm.sites import Sites
 from lfm.terms.design import Terms
 from linkprob.compiled import Array
+from linkprob.graph import Graph
+
+_POINTS, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+Kind = Literal["binary", "discrete", "continuous"]  # of a cell's values
 
 
 class Link(ABC):
-    name: str
+    name: str  # under which a saved fit finds it in `LINKS`
+    kind: Kind = "binary"
+    lacks_code = False  # whether it can neither draw a cell nor give the density of one
 
     @abstractmethod
     def predictors(self, sites: Sites, terms: Terms, cells: Array) -> Array:
         """(draws, cells), for sites with one leading axis and cells as rows of relation, source, target."""
 
     @abstractmethod
-    def probability(self, predictor: Array) -> Array: ...
+    def outcomes(self, predictor: Array, sites: Sites, relation: Array) -> Outcomes: ...
 
-    @abstractmethod
-    def log_probability(self, predictor: Array, linked: Array) -> Array:
-        """Of each cell's outcome."""
+    def observed(self, graph: Graph, cells: Array) -> Array:
+        return graph.outcomes(cells) if self.kind == "binary" else graph.values(cells)
+
+    def ahead(self, sites: Sites) -> tuple[Sites, "Link"]:
+        """What predictions come from, where that is not what explains the graph."""
+        return sites, self
 
     def ceilings(self, sites: Sites) -> Array | None:
         """(R, 2, N), if a cell's mean probability is at most its source's first factor times its target's second."""
@@ -31,7 +45,7 @@ class Link(ABC):
 
 
 class AdditiveLink(Link):
-    """P = F(z_i' W z_j + terms), for an F with F(-x) = 1 - F(x)."""
+    """The predictor is z_i' W z_j + terms."""
 
     def predictors(self, sites: Sites, terms: Terms, cells: Array) -> Array:
         own = terms.node_effects(sites)
@@ -41,44 +55,80 @@ class AdditiveLink(Link):
             result += sites["pair_coefficient"][:, relation, index] * covariate[source, target]
         return result
 
-    @abstractmethod
-    def log_link(self, x: Array) -> Array: ...
 
-    def log_probability(self, predictor: Array, linked: Array) -> Array:
-        return self.log_link(np.where(linked, predictor, -predictor))
+@dataclass
+class SymmetricLink(AdditiveLink):
+    """P = F(predictor), for an F with F(-x) = 1 - F(x)."""
 
+    name: str
+    cdf: Callable[[Array], Array]
+    log_cdf: Callable[[Array], Array]
 
-class LogitLink(AdditiveLink):
-    name = "logit"
-
-    def probability(self, predictor: Array) -> Array:
-        return special.expit(predictor)
-
-    def log_link(self, x: Array) -> Array:
-        return special.log_expit(x)
+    def outcomes(self, predictor: Array, sites: Sites, relation: Array) -> Outcomes:
+        return Binary(predictor, self.cdf, lambda x, linked: self.log_cdf(np.where(linked, x, -x)))
 
 
-class ProbitLink(AdditiveLink):
-    name = "probit"
-
-    def probability(self, predictor: Array) -> Array:
-        return special.ndtr(predictor)
-
-    def log_link(self, x: Array) -> Array:
-        return special.log_ndtr(x)
+def _mean_count(predictor: Array, sites: Sites) -> Array:
+    unit = sites["cell_scale"][0, 1]
+    return unit * np.maximum(np.logaddexp(0, predictor - np.log(unit)), 1e-300)
 
 
-class SparseLink(Link):
-    """P = 1 - exp(-d_i d_j (intercept + z_i' W z_j))."""
+class PoissonLink(AdditiveLink):
+    name, kind = "poisson", "discrete"
+
+    def outcomes(self, predictor: Array, sites: Sites, relation: Array) -> Outcomes:
+        return Poisson(_mean_count(predictor, sites))
+
+
+class NegativeBinomialLink(AdditiveLink):
+    name, kind = "negative-binomial", "discrete"
+
+    def outcomes(self, predictor: Array, sites: Sites, relation: Array) -> Outcomes:
+        return NegativeBinomial(_mean_count(predictor, sites), sites["dispersion"][:, relation])
+
+
+class GaussianLink(AdditiveLink):
+    name, kind = "gaussian", "continuous"
+
+    def outcomes(self, predictor: Array, sites: Sites, relation: Array) -> Outcomes:
+        centre, unit = sites["cell_scale"][0]
+        return Gaussian(centre + unit * predictor, sites["noise"][:, relation])
+
+
+class OwnLink(AdditiveLink):
+    """Of a likelihood that is a user's Pyro function."""
+
+    def __init__(self, kind: Kind, code: Code | None = None) -> None:
+        self.name, self.kind, self.code = f"own {kind}", kind, code
+        self.lacks_code = code is None and kind != "binary"
+
+    def outcomes(self, predictor: Array, sites: Sites, relation: Array) -> Outcomes:
+        return (BinaryCurves if self.kind == "binary" else Curves)(predictor, sites, relation, self.code)
+
+
+class RateLink(Link):
+    """P = 1 - exp(-predictor)."""
+
+    def outcomes(self, predictor: Array, sites: Sites, relation: Array) -> Outcomes:
+        return Binary(predictor, _some_event, _log_chance)
+
+
+def _some_event(rate: Array) -> Array:
+    return -np.expm1(-rate)
+
+
+def _log_chance(rate: Array, linked: Array) -> Array:
+    return np.where(linked, np.log(np.maximum(_some_event(rate), 1e-300)), -rate)
+
+
+class SparseLink(RateLink):
+    """The predictor is d_i d_j (intercept + z_i' W z_j)."""
 
     name = "sparse"
 
     def predictors(self, sites: Sites, terms: Terms, cells: Array) -> Array:
         own = np.repeat(sites["activity"][:, :, None], 2, axis=2).astype(float)
         return _combined(sites, own, sites["intercept"].astype(float), cells, multiply=True)
-
-    def probability(self, predictor: Array) -> Array:
-        return -np.expm1(-predictor)
 
     def ceilings(self, sites: Sites) -> Array:
         """A weight is at most the geometric mean of its row's and its column's largest; then Cauchy and Schwarz."""
@@ -91,8 +141,61 @@ class SparseLink(Link):
             squares += activity[:, None].astype(float) ** 2 * (intercept[:, None, None] + affinity)
         return np.sqrt(squares / len(sites["Z"]))
 
-    def log_probability(self, predictor: Array, linked: Array) -> Array:
-        return np.where(linked, np.log(np.maximum(self.probability(predictor), 1e-300)), -predictor)
+
+class HistoryLink(RateLink):
+    """Of the model with time: the chance that a pair was linked in any of the periods."""
+
+    name = "timed sparse"
+
+    def predictors(self, sites: Sites, terms: Terms, cells: Array) -> Array:
+        total = np.zeros((len(sites["Z"]), len(cells)))
+        for period in range(sites["activity"].shape[1]):
+            age = period - sites["entry"][:, None]
+            activity = sites["activity"][:, period] * sites["burst"][:, period]
+            activity *= np.where(age > 0, sites["propensity"], age == 0)
+            then = sites | {"Z": sites["membership"][:, period], "activity": activity}
+            total += SparseLink().predictors(then, terms, cells)
+        return total
+
+    def ahead(self, sites: Sites) -> tuple[Sites, Link]:
+        """The next period: its memberships are drawn, and its activities and bursts are left to be summed out."""
+        rng, engaged = np.random.default_rng(0), np.zeros(sites["Z"].shape, np.int8)
+        for draw, (Z, latest) in enumerate(zip(sites["Z"], sites["membership"][:, -1])):
+            held = np.nonzero(Z)
+            chance = np.where(latest[held], sites["staying"][draw], sites["joining"][draw])
+            engaged[draw][held] = rng.random(len(chance)) < chance
+        persistence, rate, floor = (
+            sites[name][:, None, None] for name in ("activity_persistence", "activity_rate", "activity_floor")
+        )
+        shape = rate * persistence * sites["activity"][:, -1] + floor
+        shapes = shape, sites["burst_shape"][:, None, None]
+        coming = {
+            "Z": engaged,
+            "activity": sites["propensity"] * shape / rate,
+            "log_mean": sum(special.digamma(part + 1) - np.log(part) for part in shapes),
+            "log_variance": sum(special.polygamma(1, part + 1) for part in shapes),
+        }
+        return {name: sites[name] for name in ("W", "intercept")} | coming, ForecastLink()
+
+
+class ForecastLink(SparseLink):
+    """With the coming activities and bursts summed out, as drawing them would make the predictions noisy.
+
+    For a rate m X, where X has mean 1, P = m E[(1 - exp(-m Y)) / (m Y)], where Y is X weighted by its size.
+    Here log Y is a sum of four logarithms of Gamma variables, and is taken as Gaussian.
+    """
+
+    def predictors(self, sites: Sites, terms: Terms, cells: Array) -> Array:
+        relation, source, target = cells.T
+        mean, variance = (
+            sites[name][:, relation, source] + sites[name][:, relation, target]
+            for name in ("log_mean", "log_variance")
+        )
+        rate, spread, chance = super().predictors(sites, terms, cells), np.sqrt(variance), 0.0
+        for point, weight in zip(_POINTS, _WEIGHTS / _WEIGHTS.sum()):
+            factor = np.exp(mean + spread * point)
+            chance += weight * _some_event(rate * factor) / factor
+        return np.minimum(-np.log1p(-np.minimum(chance, 1 - 1e-16)), rate)
 
 
 def _combined(sites: Sites, own: Array, intercept: Array, cells: Array, multiply: bool) -> Array:
@@ -101,4 +204,7 @@ def _combined(sites: Sites, own: Array, intercept: Array, cells: Array, multiply
     return cell_predictors(Z, W, own, intercept, relation, source, target, multiply)
 
 
-LINKS: dict[str, Link] = {link.name: link for link in (LogitLink(), ProbitLink(), SparseLink())}
+LOGIT = SymmetricLink("logit", special.expit, special.log_expit)
+PROBIT = SymmetricLink("probit", special.ndtr, special.log_ndtr)
+_SHIPPED = (LOGIT, PROBIT, SparseLink(), HistoryLink(), PoissonLink(), NegativeBinomialLink(), GaussianLink())
+LINKS: dict[str, Link] = {link.name: link for link in (*_SHIPPED, OwnLink("binary"), OwnLink("discrete"))}

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from lfm.posterior.draws import Draws
-from lfm.posterior.samples import Samples
+from lfm.posterior.samples import Samples, count_features
 from lfm.sites import Sites
 from linkprob.compiled import Array
 from linkprob.errors import require_count
@@ -18,7 +17,8 @@ from linkprob.graph import Graph
 from linkprob.limits import require_room
 
 MAX_CELLS = 5_000
-PRIOR_DRAWS = 50
+PRIOR_DRAWS, PRIOR_ENTRIES = 50, 5e7
+POINTWISE = ("log_likelihood", "posterior_predictive")
 
 
 def arviz() -> ModuleType:
@@ -74,6 +74,7 @@ def labelled(fit: Samples, sites: Sites) -> xr.Dataset:
         "covariate": fit.terms.node_covariates.columns,
     }
     names["pair_covariate"] = pd.Index(fit.terms.pair_names)
+    names["period"] = pd.Index(fit.settings.get("periods", ()))
     return data.assign_coords(
         {dim: _labels(names[dim]) if dim in names else np.arange(size) for dim, size in data.sizes.items()}
     )
@@ -83,7 +84,7 @@ def split_sites(fit: Samples, sites: Sites) -> tuple[xr.Dataset, xr.Dataset]:
     """The label-free quantities, and the sites that depend on the order of the features."""
     Z = sites["Z"]
     held = Z.sum(axis=3, dtype=np.int16)
-    derived = {"num_features": Z.any(axis=2).sum(axis=2), "num_ones": held.sum(axis=2), "features_held": held}
+    derived = {"num_features": count_features(Z), "num_ones": held.sum(axis=2), "features_held": held}
     data = labelled(fit, derived | sites)
     latent = [name for name, values in data.items() if "feature" in values.dims]
     return data.drop_dims(["feature", "other_feature"]), data[latent]
@@ -100,51 +101,55 @@ def _per_cell(values: Array) -> xr.Dataset:
     return xr.Dataset({"links": (list(coords), values)}, coords)
 
 
-def build(fit: Samples, latent: bool = False, max_cells: int = MAX_CELLS) -> dict[str, xr.Dataset]:
+def build(fit: Samples, max_cells: int = MAX_CELLS) -> dict[str, xr.Dataset]:
+    """ArviZ's groups, and "latent" with the sites that depend on the order of the features."""
     require_count("max_cells", max_cells, 2)
-    graph, rng, shape = fit.graph, np.random.default_rng(0), fit.stats["log_lik"].shape
+    graph, rng, link = fit.graph, np.random.default_rng(0), fit.pooled.link
     size = min(max_cells, graph.space.size) * len(fit.pooled)
     require_room(size, "the pointwise log-likelihood", "lower max_cells or keep fewer draws", 2e8)
     cells, outcomes, weights = observed_cells(graph, max_cells)
-    predictors = fit.pooled.predictors(cells).reshape(*shape, len(cells))
-    # ArviZ's LOO fails on a cell whose lowest values are tied, as for nodes without features. The dither is
-    # far below Monte Carlo error.
-    pointwise = fit.pooled.link.log_probability(predictors, outcomes == 1) - 1e-9 * rng.random(
-        predictors.shape
-    )
-    replicated = rng.random(predictors.shape) < fit.pooled.link.probability(predictors)
+    values = outcomes if link.kind == "binary" else graph.values(cells)
+    pointwise = {} if link.lacks_code else _pointwise(fit, cells, values, rng)
     label_free, per_feature = posterior(fit)
     ends = {"relation": graph.relations, "source": graph.nodes, "target": graph.nodes}
     about = {
         f"cell_{end}": ("cell", _labels(names)[column]) for (end, names), column in zip(ends.items(), cells.T)
     }
     groups = {
-        "posterior": label_free.merge(per_feature) if latent else label_free,
+        "posterior": label_free,
+        "latent": per_feature,
         "sample_stats": labelled(fit, fit.stats),
-        "log_likelihood": _per_cell(pointwise),
-        "posterior_predictive": _per_cell(replicated.astype(np.int8)),
-        "observed_data": _per_cell(outcomes),
+        **pointwise,
+        "observed_data": _per_cell(values),
         "constant_data": xr.Dataset(
             about | {"cell_weight": ("cell", weights)}, {"cell": np.arange(len(cells))}
         ),
     }
-    if fit.draw_prior is not None and fit.prior_groups.get("prior_predictive", xr.Dataset()).sizes.get(
+    if fit.draw_prior is not None and fit.stored_groups.get("prior_predictive", xr.Dataset()).sizes.get(
         "cell"
     ) != len(cells):
-        fit.prior_groups.update(_prior_groups(fit, cells, rng))
+        fit.stored_groups.update(_prior_groups(fit, cells, rng))
     return groups | {
         name: data
-        for name, data in fit.prior_groups.items()
+        for name, data in fit.stored_groups.items()
         if data.sizes.get("cell", len(cells)) == len(cells)
     }
 
 
+def _pointwise(fit: Samples, cells: Array, values: Array, rng: np.random.Generator) -> dict[str, xr.Dataset]:
+    outcomes, shape = fit.pooled.outcomes(cells), (*fit.stats["log_lik"].shape, len(cells))
+    # ArviZ's LOO fails on a cell whose lowest values are tied, as for nodes without features. The dither is
+    # far below Monte Carlo error.
+    densities = outcomes.log_density(values).reshape(shape) - 1e-9 * rng.random(shape)
+    return dict(zip(POINTWISE, map(_per_cell, (densities, outcomes.sample(rng).reshape(shape)))))
+
+
 def _prior_groups(fit: Samples, cells: Array, rng: np.random.Generator) -> dict[str, xr.Dataset]:
     assert fit.draw_prior is not None
-    count = int(np.clip(5e7 // fit.draws["Z"][0, 0].size, 2, PRIOR_DRAWS))
-    draws = Draws(fit.draw_prior(count, rng), fit.terms, fit.pooled.link)
-    replicated = rng.random((count, len(cells))) < draws.probabilities(cells)
+    largest = max(values[0, 0].size for values in fit.draws.values())
+    draws = fit.draw_prior(int(np.clip(PRIOR_ENTRIES // largest, 2, PRIOR_DRAWS)), rng)
+    sites = {name: values[None] for name, values in draws.sites.items() if name not in draws.extras}
     return {
-        "prior": split_sites(fit, {name: values[None] for name, values in draws.sites.items()})[0],
-        "prior_predictive": _per_cell(replicated[None].astype(np.int8)),
+        "prior": split_sites(fit, sites)[0],
+        "prior_predictive": _per_cell(draws.outcomes(cells).sample(rng)[None]),
     }

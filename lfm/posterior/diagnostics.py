@@ -123,13 +123,13 @@ def _asked_cells(fit: Samples) -> Array:
 def _predictions(fit: Samples) -> _Predictions:
     """The error comes from the spread between chains, so it counts their disagreement too."""
     cells, draws = _asked_cells(fit), fit.stats["log_lik"].shape[1]
-    starts = range(0, len(fit.pooled), draws)
-    by_chain = np.array([fit.pooled[start : start + draws].mean_probabilities(cells) for start in starts])
+    starts = range(0, len(fit.predicting), draws)
+    by_chain = np.array([fit.predicting[start : start + draws].mean_scores(cells) for start in starts])
     error, pooled = np.sqrt(by_chain.var(axis=0, ddof=1).mean() / len(by_chain)), by_chain.mean(axis=0)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # equal predictions have no correlation
         agreement = np.corrcoef(by_chain).min()
-    posterior = np.sqrt(fit.pooled.evenly(POSTERIOR_DRAWS).probabilities(cells).var(axis=0).mean())
+    posterior = np.sqrt(fit.predicting.evenly(POSTERIOR_DRAWS).scores(cells).var(axis=0).mean())
     spread = max(pooled.std(), POSTERIOR_SHARE * posterior, np.finfo(float).tiny)
     return _Predictions(float(error), float(error / spread), float(agreement))
 

@@ -20,6 +20,7 @@ class Features:
 
     membership: pd.DataFrame  # nodes x features: the posterior probability of having the feature
     weights: pd.DataFrame  # (relation, feature) x feature: W's mean over the draws in which both are in use
+    over_time: pd.DataFrame | None = None  # periods x features: how many nodes are engaged, on average
 
     def table(self) -> pd.DataFrame:
         """Each feature's expected size and its members, surest first."""
@@ -44,7 +45,8 @@ def _as_minorities(draws: Draws) -> Sites:
 
 
 def align(fit: Samples) -> Features:
-    draws = _as_minorities(fit.pooled.evenly(MAX_DRAWS))
+    chosen = fit.pooled.evenly(MAX_DRAWS)
+    draws = _as_minorities(chosen)
     likeliest = int(fit.stats["log_lik"].argmax())
     reference = _as_minorities(fit.pooled[likeliest : likeliest + 1])["Z"][0].astype(np.float32)
     for _ in range(3):
@@ -62,7 +64,14 @@ def align(fit: Samples) -> Features:
         W, seen = W + weights[:, columns[:, None], columns] * in_use, seen + in_use
     features = pd.RangeIndex(len(kept), name="feature")
     rows = pd.MultiIndex.from_product([fit.graph.relations, features], names=["relation", "feature"])
+    over_time = None
+    if "periods" in fit.settings:
+        sizes = [path.sum(axis=1)[:, order[kept]] for path, order in zip(chosen.sites["membership"], orders)]
+        over_time = pd.DataFrame(
+            np.mean(sizes, axis=0), pd.Index(fit.settings["periods"], name="period"), features
+        )
     return Features(
         pd.DataFrame(reference[:, kept].astype(float), fit.nodes.rename("node"), features),
         pd.DataFrame((W / np.maximum(seen, 1)).reshape(len(rows), len(kept)), rows, features),
+        over_time,
     )

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from lfm.likelihoods.links import Kind
 from lfm.posterior.arviz_groups import observed_cells
-from lfm.posterior.draws import Draws
 from lfm.posterior.samples import Samples
 from linkprob.compiled import Array
 from linkprob.errors import InputError, require_count
@@ -20,15 +20,9 @@ MAX_CHECKED_CELLS = 5_000_000
 _BINS = [0, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1]
 
 
-def draw_links(draw: Draws, cells: Array, rng: np.random.Generator) -> Array:
-    """Those of the cells that come out as links under one draw."""
-    return cells[rng.random(len(cells)) < draw.probabilities(cells)[0]]
-
-
-def require_room_to_simulate(graph: Graph) -> None:
-    require_room(
-        graph.space.size, "simulating every pair", "simulate from a smaller graph", MAX_CHECKED_CELLS
-    )
+def require_room_to_simulate(graph: Graph, periods: int = 1) -> None:
+    cells = periods * graph.space.size
+    require_room(cells, "simulating every pair", "simulate from a smaller graph", MAX_CHECKED_CELLS)
 
 
 def every_cell(graph: Graph) -> Array:
@@ -49,13 +43,16 @@ def simulate(fit: Samples, count: int, seed: int) -> Array:
     require_room(count * fit.graph.space.size, "these simulations", "ask for fewer", 1e9)
     rng, cells = np.random.default_rng(seed), every_cell(fit.graph)
     picks = rng.integers(len(fit.pooled), size=(count, 1))
-    graphs = [draw_links(fit.pooled[pick], cells, rng) for pick in picks]
-    return np.array([as_matrices(fit.graph.space, links, np.ones(1, np.int8)) for links in graphs])
+    graphs = [fit.predicting[pick].outcomes(cells).sample(rng)[0] for pick in picks]
+    return np.array([as_matrices(fit.graph.space, cells, values) for values in graphs])
 
 
 @dataclass(frozen=True, repr=False)
 class PredictiveChecks:
-    """Over the known cells. Degrees and triangles are those of the graph that merges directions and relations."""
+    """Over the known cells. Degrees and triangles are those of the graph that merges directions and relations.
+
+    Where a cell is never exactly 0, a degree is the sum of the node's weights.
+    """
 
     observed: pd.Series
     simulated: pd.DataFrame  # one row per simulated graph
@@ -81,7 +78,18 @@ class PredictiveChecks:
         return self.table().round(2).to_string()
 
 
-def _statistics(links: Array, nodes: int) -> tuple[dict[str, float], Array]:
+def _statistics(cells: Array, values: Array, nodes: int, kind: Kind) -> tuple[dict[str, float], Array]:
+    weights = {}
+    if kind != "binary":
+        weights = {
+            "total weight": values.sum(),
+            "largest weight": values.max(),
+            "weight spread": values.std(),
+        }
+    if kind == "continuous":
+        strengths = np.bincount(cells[:, 1:].ravel(), np.repeat(values, 2), nodes)
+        return weights | {"largest degree": strengths.max(), "degree spread": strengths.std()}, strengths
+    links = cells[values != 0]
     arcs = sparse.csr_array((np.ones(len(links)), (links[:, 1], links[:, 2])), shape=(nodes, nodes))
     adjacency = (arcs + arcs.T).sign()
     degrees = adjacency.sum(axis=1)
@@ -91,18 +99,21 @@ def _statistics(links: Array, nodes: int) -> tuple[dict[str, float], Array]:
         "degree spread": degrees.std(),
         "isolated nodes": (degrees == 0).sum(),
         "triangles": (adjacency @ adjacency * adjacency).sum() / 6,
-    }, degrees
+    } | weights, degrees
 
 
 def predictive_checks(fit: Samples, count: int, seed: int) -> PredictiveChecks:
     require_count("count", count)
-    graph, rng, cells = fit.graph, np.random.default_rng(seed), every_cell(fit.graph)
-    cells = cells[~np.isnan(graph.outcomes(cells))]
+    graph, rng, cells, link = fit.graph, np.random.default_rng(seed), every_cell(fit.graph), fit.pooled.link
+    cells, kind = cells[~np.isnan(graph.outcomes(cells))], "binary" if link.lacks_code else link.kind
+
+    def replicate(pick: Array) -> Array:
+        outcomes = fit.pooled[pick].outcomes(cells)
+        return (rng.random(len(cells)) < outcomes.nonzero() if link.lacks_code else outcomes.sample(rng))[0]
+
     picks = rng.integers(len(fit.pooled), size=(count, 1))
-    rows, degrees = zip(
-        *(_statistics(draw_links(fit.pooled[pick], cells, rng), graph.num_nodes) for pick in picks)
-    )
-    observed, observed_degrees = _statistics(graph.links, graph.num_nodes)
+    rows, degrees = zip(*(_statistics(cells, replicate(pick), graph.num_nodes, kind) for pick in picks))
+    observed, observed_degrees = _statistics(cells, link.observed(graph, cells), graph.num_nodes, kind)
     return PredictiveChecks(pd.Series(observed), pd.DataFrame(rows), observed_degrees, np.array(degrees))
 
 
@@ -114,7 +125,7 @@ def calibration(fit: Samples, pairs: Pairs | None, outcomes: Array | None) -> pd
         if outcomes is None or len(outcomes) != len(cells):
             raise InputError("calibration needs one outcome, 1 or 0, for each pair")
         weights = np.ones(len(cells))
-    predicted = fit.pooled.evenly(200).mean_probabilities(cells)
+    predicted = (fit.pooled if pairs is None else fit.predicting).evenly(200).mean_probabilities(cells)
     sums = pd.DataFrame(
         {"predicted": predicted * weights, "observed": np.asarray(outcomes) * weights, "cells": weights}
     )

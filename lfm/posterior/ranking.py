@@ -37,19 +37,19 @@ def top_links(
     fit: Samples, n: int, node: Hashable | None, linked: bool, interval: float, approximate: bool
 ) -> pd.DataFrame:
     require_fraction(interval=interval)
-    draws = fit.pooled
+    draws = fit.predicting
     ceilings = draws.link.ceilings(draws.sites) if node is None and not linked else None
     search = None if ceilings is None else partial(_search, fit, ceilings, approximate)
-    leaders = best_cells(fit.graph, draws.mean_probabilities, n, node, linked, search)
+    leaders = best_cells(fit.graph, draws.mean_scores, n, node, linked, search)
     tails = [(1 - interval) / 2, (1 + interval) / 2]
     blocks = np.array_split(leaders.cells, len(leaders.cells) * len(draws) // DRAWS_TIMES_CELLS_PER_BLOCK + 1)
-    lower, upper = np.hstack([np.quantile(draws.probabilities(block), tails, axis=0) for block in blocks])
+    lower, upper = np.hstack([np.quantile(draws.scores(block), tails, axis=0) for block in blocks])
     return leaders.table(fit.graph).assign(lower=lower, upper=upper)
 
 
 def _search(fit: Samples, ceilings: Array, approximate: bool, leaders: Leaders) -> None:
     """Score the cells from the highest ceiling down, until the ceilings are below the list's last score."""
-    draws, space = fit.pooled, fit.graph.space
+    draws, space = fit.predicting, fit.graph.space
     links = space.keys(*linked_cells(fit.graph).T)
     cells = _ByCeiling(space, ceilings)
     level = np.inf
@@ -63,9 +63,7 @@ def _search(fit: Samples, ceilings: Array, approximate: bool, leaders: Leaders) 
                 _require_room(space.size * cells.count_above(floor) / cells.count_above(0))
             next_level = max(cells.level_with(max(2 * done, FIRST_ROUND)), floor)
             for block in cells.between(next_level, level):
-                leaders.score_and_offer(
-                    block[~contains(links, space.keys(*block.T))], draws.mean_probabilities
-                )
+                leaders.score_and_offer(block[~contains(links, space.keys(*block.T))], draws.mean_scores)
                 scored += len(block)
             level, done = next_level, cells.count_above(next_level)
             show(done / max(cells.count_above(leaders.floor), 1))

@@ -1,14 +1,14 @@
 """The draws of a fit, with what is needed to interpret them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lfm.likelihoods.links import LINKS
+from lfm.likelihoods.links import LINKS, Link
 from lfm.posterior.draws import Draws
 from lfm.sites import Dims, Sites
 from lfm.terms.design import Terms
@@ -25,10 +25,14 @@ class Samples:
     dims: Dims  # of each, after chain and draw
     stats: Sites  # the moves' statistics, (chain, draw)
     settings: dict[str, Any]
-    # The next two are None once loaded: a saved fit holds no code.
+    extras: Sites = field(
+        default_factory=dict
+    )  # what the link needs beside them, (chain, draw, ...) or (1, 1, ...)
+    # The next three are None once loaded: a saved fit holds no code.
     model: Any = None
-    draw_prior: Callable[[int, np.random.Generator], Sites] | None = None
-    prior_groups: dict[str, Any] = field(default_factory=dict)  # filled when first needed
+    live_link: Link | None = None
+    draw_prior: Callable[[int, np.random.Generator], Draws] | None = None
+    stored_groups: dict[str, Any] = field(default_factory=dict)  # those of ArviZ's groups that need code
 
     @property
     def nodes(self) -> pd.Index:
@@ -37,10 +41,23 @@ class Samples:
     @cached_property
     def pooled(self) -> Draws:
         """All chains' draws along one axis."""
-        sites = {name: values.reshape(-1, *values.shape[2:]) for name, values in self.draws.items()}
-        return Draws(sites, self.terms, LINKS[self.link])
+        sites, extras = (
+            {name: values.reshape(-1, *values.shape[2:]) for name, values in part.items()}
+            for part in (self.draws, self.extras)
+        )
+        return Draws.of(sites, extras, self.terms, self.live_link or LINKS[self.link])
+
+    @cached_property
+    def predicting(self) -> Draws:
+        """The draws that predictions come from: `pooled`, or with time those of the next period."""
+        sites, link = self.pooled.link.ahead(self.pooled.sites)
+        return replace(self.pooled, sites=sites, link=link)
 
     @cached_property
     def num_features(self) -> Array:
         """(chain, draw): how many features some node has."""
-        return self.draws["Z"].any(axis=2).sum(axis=2)
+        return count_features(self.draws["Z"])
+
+
+def count_features(Z: Array) -> Array:
+    return Z.any(axis=-2).sum(axis=-1)

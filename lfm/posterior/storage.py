@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from lfm.likelihoods.links import LINKS
 from lfm.netcdf import arrays_of, read, unlabelled, write
 from lfm.posterior import arviz_groups as groups
 from lfm.posterior.samples import Samples
@@ -18,6 +19,8 @@ def save_fit(fit: Samples, path: PathLike) -> None:
     graph, terms = fit.graph, fit.terms
     arrays = {"links": graph.links, "unknown": graph.unknown, "pair_covariates": terms.pair_covariates}
     arrays["node_covariates"] = terms.node_covariates.to_numpy()
+    if fit.pooled.link.kind != "binary":
+        arrays["weights"] = graph.link_weights
     facts = {
         "nodes": graph.nodes.tolist(),
         "relations": graph.relations.tolist(),
@@ -36,7 +39,7 @@ def save_fit(fit: Samples, path: PathLike) -> None:
     write(
         path,
         "fit",
-        groups.build(fit) | {"latent": groups.posterior(fit)[1], "graph": unlabelled(arrays)},
+        groups.build(fit) | {"graph": unlabelled(arrays), "extras": unlabelled(fit.extras)},
         facts,
     )
 
@@ -60,13 +63,15 @@ def read_fit(path: PathLike) -> dict[str, Any]:
     terms = Terms(
         not graph.space.symmetric, *flags, covariates, *pair, facts["main_effects"], graph.bipartite
     )
+    needing_code = ("prior", "prior_predictive", *groups.POINTWISE * LINKS[facts["link"]].lacks_code)
     return {
-        "graph": graph.with_cells(arrays["links"], arrays["unknown"]),
+        "graph": graph.with_cells(arrays["links"], arrays["unknown"], arrays.get("weights")),
         "terms": terms,
         "link": facts["link"],
         "draws": {name: sites[name].to_numpy() for name in facts["sites"]},
         "dims": {name: sites[name].dims[2:] for name in facts["sites"]},
         "stats": arrays_of(datasets["sample_stats"]),
         "settings": facts["settings"],
-        "prior_groups": {name: data for name, data in datasets.items() if name.startswith("prior")},
+        "extras": arrays_of(datasets["extras"]) if "extras" in datasets else {},
+        "stored_groups": {name: datasets[name] for name in needing_code if name in datasets},
     }

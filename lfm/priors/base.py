@@ -18,7 +18,8 @@ from linkprob.compiled import Array
 
 Generator = np.random.Generator
 FeaturePrior = Callable[[Context], torch.Tensor]  # feature probabilities, (K,) or (N, K)
-WeightPrior = Callable[[Context], dist.TorchDistribution]  # of single weights; broadcasts to (R, K, K)
+# The distribution of single weights, or W itself. Either broadcasts to (R, K, K).
+WeightPrior = Callable[[Context], dist.TorchDistribution | torch.Tensor]
 
 
 class ExactFeaturePrior(Protocol):
@@ -83,5 +84,11 @@ def brings(prior: object, hook: str) -> bool:
     return False
 
 
-def name_of(prior: Any) -> str:
-    return str(getattr(prior, "__name__", type(prior).__name__))
+class Named:
+    """A Pyro function of ours around a user's, which goes by the user's name in messages."""
+
+    def __init__(self, name: str, function: Callable[[Context], Any]) -> None:
+        self.__name__, self.function = name, function
+
+    def __call__(self, context: Context) -> Any:
+        return self.function(context)

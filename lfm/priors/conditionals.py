@@ -1,5 +1,6 @@
 """The sampler's view of the priors on Z and W, the same whether or not they bring an exact update."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +10,13 @@ import torch
 from scipy.special import log_expit
 
 from lfm.compiled.feature_law import FeatureLaw
-from lfm.context import Context
+from lfm.context import Context, broadcasts
 from lfm.priors.base import Collapsed, Generator, brings
 from lfm.priors.elementwise import Elementwise, from_torch, log_density
-from lfm.priors.general import GeneralUpdate
-from lfm.priors.structure import Structure, find_structure
+from lfm.priors.general import MOST_WALKS, GeneralUpdate
+from lfm.priors.structure import Conjugate, Structure, find_structure
 from lfm.sites import Chain, Sites
-from lfm.tracing import is_latent, isolated, traced, values_of
+from lfm.tracing import is_latent, isolated, log_densities, traced, values_of
 from linkprob.compiled import Array
 from linkprob.errors import InputError
 
@@ -160,9 +161,13 @@ class GeneralFeatures(GeneralConditional, FeatureConditional):
             return rows * torch.lerp(torch.log1p(-pi), pi.log(), on).sum()
 
         structure = self._usable_structure(may_reorder)
-        return self.general.update(
-            chain, likelihood, rng, None if structure is None else structure.site
-        ), None
+        if (
+            isinstance(structure, Conjugate)
+            and self.general.entries_beside(structure.site).sum() <= MOST_WALKS
+        ):
+            return structure.walk_others(chain, rng), None
+        held = None if structure is None else structure.site
+        return self.general.update(chain, likelihood, rng, held), None
 
 
 class WeightConditional(Conditional):
@@ -194,15 +199,31 @@ class GeneralWeights(GeneralConditional, WeightConditional):
         ):
             raise InputError(
                 f"the prior {self.general.name} must return a continuous distribution of single weights "
-                "(no to_event) that broadcasts to (R, K, K)"
+                "(no to_event) that broadcasts to (R, K, K), or W itself as a function of its sites"
             )
 
     def elementwise(self, sites: Sites) -> Elementwise:
         with isolated(widen=False):
-            return from_torch(self.general.output(sites), sites["W"])
+            return from_torch(self.general.output(sites), sites["W"].shape, sites["W"])
 
     def update(self, chain: Chain, used: Array, rng: Generator) -> Sites:
         return self.update_given(chain, [chain.sites["W"]], used, rng)
+
+
+class LikelihoodSites(GeneralConditional):
+    """Of the sites that a likelihood samples for itself."""
+
+    tuning_key = "likelihood"
+
+    @cached_property
+    def is_needed(self) -> bool:
+        """Whether there is any site, be it conditioned on."""
+        return bool(log_densities(traced(lambda: self.prior(self.context), np.random.default_rng(0))))
+
+    def update(self, chain: Chain, log_likelihood: Callable[[Sites], float], rng: Generator) -> bool:
+        new = self.general.walk(chain, log_likelihood, rng) if self.general.size else {}
+        chain.sites |= new
+        return bool(new)
 
 
 def feature_conditional(prior: Any, context: Context) -> FeatureConditional:
@@ -221,7 +242,3 @@ def _as_array(values: Any) -> Array:
         return torch.as_tensor(values, dtype=torch.float64).detach().numpy()
     except (TypeError, RuntimeError):
         return np.array(np.nan)
-
-
-def broadcasts(shape: tuple[int, ...], to: tuple[int, ...]) -> bool:
-    return len(shape) <= len(to) and all(size in (1, full) for size, full in zip(shape[::-1], to[::-1]))

@@ -8,8 +8,8 @@ import numpy as np
 import pyro.distributions as dist
 import torch
 
-from lfm.context import Context
-from lfm.priors.base import Generator, name_of
+from lfm.context import Context, name_of
+from lfm.priors.base import Generator
 from lfm.priors.conditionals import FeatureConditional
 from lfm.sites import Chain, Sites
 from linkprob.compiled import Array

@@ -1,6 +1,7 @@
-"""The distribution of W given its prior's sites, in the forms that the sampler works with.
+"""The distribution of W or of a term given its prior's sites, in the forms that the sampler works with.
 
-`exchangeable` says that reordering the features leaves the distribution as it is.
+`exchangeable` says that reordering the features leaves the distribution as it is. `as_gaussian` gives a Gaussian
+under which the compiled moves may sample in its place, if there is one.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from scipy import stats
 
 from lfm.tracing import seeded
 from linkprob.compiled import Array
+
+GAUSSIAN_MIXTURES = (dist.Normal, dist.Laplace, dist.StudentT, dist.Cauchy)
+LEAST_DISTANCE = 1e-6  # from the centre, in scales: numpy's inverse Gaussian fails below this
 
 
 @dataclass
@@ -26,6 +30,26 @@ class Normal:
     def log_density(self, values: Array) -> Array:
         return stats.norm.logpdf(values, self.loc, self.scale)
 
+    def as_gaussian(self, values: Array, rng: np.random.Generator) -> "Normal":
+        return self
+
+
+@dataclass
+class Fixed:
+    """Values that the kernels must leave as they are."""
+
+    values: Array
+    exchangeable = False
+
+    def sample(self, rng: np.random.Generator) -> Array:
+        return self.values.copy()
+
+    def log_density(self, values: Array) -> Array:
+        return np.zeros(values.shape)
+
+    def as_gaussian(self, values: Array, rng: np.random.Generator) -> Normal:
+        return Normal(values, np.zeros(values.shape), exchangeable=False)
+
 
 @dataclass
 class Gamma:
@@ -38,6 +62,9 @@ class Gamma:
 
     def log_density(self, values: Array) -> Array:
         return as_other(self).log_density(values)
+
+    def as_gaussian(self, values: Array, rng: np.random.Generator) -> None:
+        return None
 
 
 @dataclass
@@ -55,8 +82,25 @@ class Other:
         with torch.no_grad():
             return log_density(self.distribution, torch.from_numpy(values)).numpy()
 
+    def as_gaussian(self, values: Array, rng: np.random.Generator) -> Normal | None:
+        """Of a scale mixture of Gaussians: each entry's variance is drawn given its value, which is a Gibbs step."""
+        if type(self.distribution) not in GAUSSIAN_MIXTURES:
+            return None
+        loc, scale = _array(self.distribution.loc), _array(self.distribution.scale)
+        distance = np.maximum(np.abs(values - loc) / scale, LEAST_DISTANCE)
+        if type(self.distribution) is dist.Laplace:
+            precision = rng.wald(1 / distance, 1)
+        else:
+            freedom = _array(getattr(self.distribution, "df", torch.ones(())))
+            precision = rng.gamma((freedom + 1) / 2, 2 / (freedom + distance**2))
+        return Normal(loc, scale / np.sqrt(precision), exchangeable=False)
 
-Elementwise = Normal | Gamma | Other
+
+Elementwise = Normal | Fixed | Gamma | Other
+
+
+def _array(values: torch.Tensor) -> Array:
+    return values.detach().numpy().astype(float, "C")
 
 
 def log_density(distribution: dist.TorchDistribution, values: torch.Tensor) -> torch.Tensor:
@@ -67,18 +111,28 @@ def log_density(distribution: dist.TorchDistribution, values: torch.Tensor) -> t
     return torch.where(distribution.support.check(values), density, -torch.inf)
 
 
-def from_torch(distribution: dist.TorchDistribution, W: Array) -> Elementwise:
-    distribution = distribution.expand(W.shape)
-    for family, form, names in (
-        (dist.Normal, Normal, "loc scale"),
-        (dist.Gamma, Gamma, "concentration rate"),
-    ):
-        if type(distribution) is family:
-            first, second = (
-                getattr(distribution, name).detach().numpy().astype(float, "C") for name in names.split()
-            )
-            return form(first, second, _ignores_order(np.stack([first, second])))
-    probes = np.array([W.min(), W.max()]).reshape(2, 1, 1, 1) * np.ones(W.shape)
+def from_torch(
+    distribution: dist.TorchDistribution, shape: tuple[int, ...], W: Array | None = None
+) -> Elementwise:
+    """Only for W is it worked out whether the distribution is exchangeable."""
+    family, distribution = type(distribution), distribution.expand(shape)
+
+    def parameters(*names: str) -> tuple[list[Array], bool]:
+        values = [_array(getattr(distribution, name)) for name in names]
+        return values, W is not None and _ignores_order(np.stack(values))
+
+    if family is dist.Normal:
+        (loc, scale), exchangeable = parameters("loc", "scale")
+        return Normal(loc, scale, exchangeable)
+    if family in (dist.Gamma, dist.Chi2):
+        (concentration, rate), exchangeable = parameters("concentration", "rate")
+        return Gamma(concentration, rate, exchangeable)
+    if family is dist.Exponential:
+        (rate,), exchangeable = parameters("rate")
+        return Gamma(np.ones(shape), rate, exchangeable)
+    if family in GAUSSIAN_MIXTURES or W is None:
+        return Other(distribution, parameters(*distribution.arg_constraints)[1])
+    probes = np.array([W.min(), W.max()]).reshape(2, 1, 1, 1) * np.ones(shape)
     return Other(distribution, _ignores_order(Other(distribution, False).log_density(probes)))
 
 

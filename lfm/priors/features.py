@@ -15,7 +15,7 @@ from scipy import special
 from lfm.compiled import collapsed_sticks
 from lfm.compiled.feature_law import FeatureLaw
 from lfm.compiled.sticks import update_sticks
-from lfm.context import Context, sample_site
+from lfm.context import Context, Plates, sample_site
 from lfm.covariates import node_design
 from lfm.priors.base import Collapsed
 from lfm.sites import Sites
@@ -23,20 +23,23 @@ from linkprob.compiled import Array
 from linkprob.errors import InputError, require_positive
 
 ALPHA_PRIOR = (2.0, 0.5)  # shape and rate of a Gamma
+CONCENTRATION_PRIOR = (2.0, 1.0)
+MAX_DISCOUNT = 0.9  # of an inferred one; nearer to 1, nearly all fractions underflow
 CANDIDATES, CANDIDATE_SPACING = 16, 0.25
 _TINY = 1e-300
 
 
-def _alpha(fixed: float | None) -> torch.Tensor:
-    return (
-        sample_site("alpha", dist.Gamma(*ALPHA_PRIOR))[..., None]
-        if fixed is None
-        else torch.tensor(float(fixed))
-    )
+def _given_or_sampled(name: str, given: float | None, prior: dist.TorchDistribution) -> torch.Tensor:
+    return sample_site(name, prior)[..., None] if given is None else torch.tensor(float(given))
+
+
+def _alpha(given: float | None) -> torch.Tensor:
+    return _given_or_sampled("alpha", given, dist.Gamma(*ALPHA_PRIOR))
 
 
 def _per_feature(name: str, prior: dist.TorchDistribution, context: Context) -> torch.Tensor:
-    return sample_site(name, prior, context.num_features)
+    with Plates(feature=context.num_features):
+        return sample_site(name, prior, context.num_features)
 
 
 def _inside(probabilities: Array) -> Array:
@@ -162,22 +165,31 @@ class PowerLawIBP:
 
     Its Lévy measure, proportional to pi^(-1-d) (1-pi)^(c+d-1), is that of the product of a
     Beta(1 - d, c + d) fraction and a ceiling. The ceilings are 1 for the arrivals of a unit Poisson
-    process before time alpha, and fall as a power law after it.
+    process before time alpha, and fall as a power law after it. A parameter that is None is inferred.
     """
 
     alpha: float | None = None
-    discount: float = 0.25
-    concentration: float = 1.0
+    discount: float | None = 0.25
+    concentration: float | None = 1.0
 
     def __post_init__(self) -> None:
         require_positive(alpha=self.alpha)
-        if not (0 < self.discount < 1 and self.concentration > -self.discount):
-            raise InputError("the power-law IBP needs 0 < discount < 1 and concentration > -discount")
+        least_discount = self.discount or 0
+        if not (
+            0 <= least_discount < 1 and (self.concentration is None or self.concentration > -least_discount)
+        ):
+            raise InputError(
+                "the power-law IBP needs 0 <= discount < 1, and a concentration above -discount, "
+                "or above 0 if the discount is inferred"
+            )
 
     def __call__(self, context: Context) -> torch.Tensor:
-        alpha, d, c = _alpha(self.alpha), self.discount, self.concentration
+        alpha = _alpha(self.alpha)
+        d = _given_or_sampled("discount", self.discount, dist.Uniform(0.0, MAX_DISCOUNT))
+        c = _given_or_sampled("concentration", self.concentration, dist.Gamma(*CONCENTRATION_PRIOR))
         arrivals = _per_feature("gaps", dist.Exponential(1.0), context).cumsum(-1)
-        ceilings = (1 + d * (arrivals / alpha - 1).clamp(min=0) / (c + d)) ** (-1 / d)
+        late = (arrivals / alpha - 1).clamp(min=0) / (c + d)
+        ceilings = torch.exp(-late if self.discount == 0 else -torch.log1p(d * late) / d)
         return ceilings * _per_feature("fractions", dist.Beta(1 - d, c + d), context)
 
 
@@ -202,4 +214,4 @@ def _covariates(context: Context, columns: tuple[Hashable, ...]) -> Array:
     table = context.node_data
     if table is None:
         raise InputError("this prior needs node attributes: pass --nodes FILE (node_data= in Python)")
-    return node_design(table, columns or list(table.columns), context.nodes, all_levels=True).to_numpy()
+    return node_design(table, columns or list(table.columns), context.nodes, True, context.fitted).to_numpy()

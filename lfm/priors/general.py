@@ -16,9 +16,9 @@ import torch
 from pyro.distributions.util import scale_and_mask
 from pyro.poutine.messenger import Messenger
 from pyro.poutine.util import site_is_subsample
+from scipy import optimize
 
-from lfm.context import Context
-from lfm.priors.base import name_of
+from lfm.context import Context, name_of
 from lfm.sites import Chain, Sites
 from lfm.tracing import is_latent, isolated, log_densities, traced, values_of
 from linkprob.compiled import Array
@@ -26,6 +26,8 @@ from linkprob.errors import InputError
 
 TARGET_ACCEPTANCE = 0.7
 SITES_PER_LEAP, MOST_LEAPS = 8, 4
+WALK_ACCEPTANCE, MOST_WALKS = 0.4, 4
+CLIMBING_STEPS = 20
 Likelihood = Callable[[Any], torch.Tensor]
 
 
@@ -38,7 +40,7 @@ class _Evaluation(Messenger):
         self.positions: dict[str, torch.Tensor] = {}
         self.values: dict[str, torch.Tensor] = {}
         self.distributions: dict[str, Any] = {}
-        self.terms: list[torch.Tensor] = []
+        self.terms: list[tuple[str, torch.Tensor]] = []  # of the log density, each with its site
         self.output: Any = None
 
     def _pyro_sample(self, site: Any) -> None:
@@ -52,14 +54,25 @@ class _Evaluation(Messenger):
             self.distributions[name] = site["fn"]
             self.positions[name] = position.requires_grad_()
             site["value"] = self.values[name] = transform(position)
-            self.terms.append(transform.log_abs_det_jacobian(position, site["value"]).sum())
-        self.terms.append(
-            scale_and_mask(site["fn"].log_prob(site["value"]), site["scale"], site["mask"]).sum()
-        )
+            self.terms.append((name, transform.log_abs_det_jacobian(position, site["value"]).sum()))
+        density = scale_and_mask(site["fn"].log_prob(site["value"]), site["scale"], site["mask"])
+        self.terms.append((name, density.sum()))
+
+    @property
+    def position(self) -> Array:
+        return np.concatenate([part.detach().numpy().ravel() for part in self.positions.values()])
+
+    @property
+    def sites(self) -> Sites:
+        return {name: value.detach().numpy().copy() for name, value in self.values.items()}
+
+    def log_prior(self, without: str | None) -> float:
+        """In unconstrained space."""
+        return sum(term.item() for name, term in self.terms if name != without)
 
     def density(self, likelihood: Likelihood) -> tuple[float, Array]:
         """The log density in unconstrained space, and its gradient."""
-        total = sum(self.terms, likelihood(self.output))
+        total = sum((term for _, term in self.terms), likelihood(self.output))
         gradients = torch.autograd.grad(
             total, list(self.positions.values()), retain_graph=True, materialize_grads=True
         )
@@ -151,13 +164,17 @@ class GeneralUpdate:
             for (name, shape), part in zip(self.shapes.items(), np.split(position, ends[:-1].astype(int)))
         }
 
+    def entries_beside(self, site: str | None) -> Array:
+        """A mask over the position."""
+        return np.repeat(
+            [name != site for name in self.shapes], [math.prod(shape) for shape in self.shapes.values()]
+        )
+
     def update(
         self, chain: Chain, likelihood: Likelihood, rng: np.random.Generator, held: str | None = None
     ) -> Sites:
         """One transition that leaves prior(sites) x likelihood(prior's output) invariant. `held` does not move."""
-        moves = np.repeat(
-            [name != held for name in self.shapes], [math.prod(shape) for shape in self.shapes.values()]
-        )
+        moves = self.entries_beside(held)
         if not moves.any():
             return {}
         step = chain.tuning.setdefault(f"{self.key}_step", np.array(0.5 * moves.sum() ** -0.25))
@@ -167,9 +184,7 @@ class GeneralUpdate:
         with isolated(self.widen), torch.enable_grad():
             evaluation = self._at(chain.sites)
             density, first_gradient = evaluation.density(likelihood)
-            position = np.concatenate(
-                [part.detach().numpy().ravel() for part in evaluation.positions.values()]
-            )
+            position = evaluation.position
             before, gradient = density - momentum @ momentum / 2, first_gradient
             for _ in range(
                 min(1 + moves.sum() // SITES_PER_LEAP, MOST_LEAPS)
@@ -191,11 +206,58 @@ class GeneralUpdate:
             # The mean squared gradient is the curvature of the conditional, which is what a Gibbs step sees.
             curvature += 0.02 * (np.clip(first_gradient**2, 1e-3, 100 * curvature) - curvature)
             step *= np.exp(0.1 * (acceptance - TARGET_ACCEPTANCE))
-        if rng.random() >= acceptance:
+        return self._accept(evaluation) if rng.random() < acceptance else {}
+
+    def _accept(self, evaluation: _Evaluation) -> Sites:
+        sites = evaluation.sites
+        self._latest[get_ident()] = self._fingerprint(sites), evaluation
+        return sites
+
+    def walk(
+        self,
+        chain: Chain,
+        log_likelihood: Callable[[Sites], float],
+        rng: np.random.Generator,
+        summed: str | None = None,
+    ) -> Sites:
+        """As `update`, by random-walk steps on single entries, for a likelihood of the sites that has no gradient.
+
+        The likelihood may have one site `summed` out, with its prior. That site does not move.
+        """
+        steps = chain.tuning.setdefault(f"{self.key}_steps", np.ones(self.size))
+        evaluation, new = self._at(chain.sites), Sites()
+        current = evaluation.log_prior(summed) + log_likelihood(chain.sites)
+        for entry in rng.permutation(np.flatnonzero(self.entries_beside(summed)))[:MOST_WALKS]:
+            position = evaluation.position
+            position[entry] += steps[entry] * np.exp(rng.uniform(-1, 1)) * rng.standard_normal()
+            trial = self._run(self.split(position), unconstrained=True)
+            density = trial.log_prior(summed) + log_likelihood(chain.sites | trial.sites)
+            accepted = density > current - rng.standard_exponential()
+            if accepted:
+                evaluation, current, new = trial, density, self._accept(trial)
+            if chain.adapting:
+                steps[entry] *= np.exp(0.3 * (accepted - WALK_ACCEPTANCE))
+        return new
+
+    def climb(self, sites: Sites, likelihood: Likelihood) -> Sites:
+        """Some way towards the mode."""
+
+        def energy(position: Array) -> tuple[float, Array]:
+            density, gradient = self._run(self.split(position), unconstrained=True).density(likelihood)
+            return (
+                (-density, -gradient)
+                if np.isfinite(density)
+                else (float(np.finfo(np.float32).max), 0 * gradient)
+            )
+
+        if not self.size:
             return {}
-        accepted = {name: value.detach().numpy().copy() for name, value in evaluation.values.items()}
-        self._latest[get_ident()] = self._fingerprint(accepted), evaluation
-        return accepted
+        with isolated(self.widen), torch.enable_grad():
+            first = self._at(sites).position
+            best = optimize.minimize(
+                energy, first, jac=True, method="L-BFGS-B", options={"maxiter": CLIMBING_STEPS}
+            )
+            return self._accept(self._run(self.split(best.x), unconstrained=True))
 
 
 class _RefuseUnsupported(Messenger):

@@ -1,7 +1,7 @@
 """Finding, in a user's prior on Z, a site that can be integrated out while Z moves.
 
 Left in place, feature probabilities hold their columns' sizes fixed, and the empty columns' probabilities
-hold alpha. Both shapes below need a leaf: a site of K independent entries on which no other site depends.
+hold alpha. The shapes below need a leaf: a site of K independent entries on which no other site depends.
 """
 
 from dataclasses import dataclass
@@ -10,13 +10,14 @@ from typing import Protocol
 import numpy as np
 import pyro.distributions as dist
 import torch
+from scipy import special
 
 from lfm.compiled import ensembles
 from lfm.compiled.feature_law import FeatureLaw
 from lfm.priors.base import Collapsed, Generator
 from lfm.priors.features import StickBreakingIBP
 from lfm.priors.general import GeneralUpdate
-from lfm.sites import Sites
+from lfm.sites import Chain, Sites
 from lfm.tracing import seeded
 from linkprob.compiled import Array
 
@@ -82,6 +83,45 @@ class Separate:
 
 
 @dataclass
+class Conjugate:
+    """The probabilities are the site itself, and its prior is a Beta: then it integrates out in closed form."""
+
+    general: GeneralUpdate
+    site: str
+    reorders = False
+
+    def holds_at(self, sites: Sites, rng: Generator) -> bool:
+        pi = self.general.output_given(sites)
+        is_beta = type(self.general.distribution(sites, self.site)) is dist.Beta
+        return is_beta and pi.shape == sites[self.site].shape and _close(pi, sites[self.site])
+
+    def _shapes(self, sites: Sites) -> tuple[Array, Array]:
+        prior = self.general.distribution(sites, self.site)
+        return prior.concentration1.detach().numpy(), prior.concentration0.detach().numpy()
+
+    def _log_weights(self, sites: Sites, counts: Array) -> Array:
+        """Of columns with these counts, which run along the last axis."""
+        on, off = self._shapes(sites)
+        return special.betaln(on + counts, off + len(sites["Z"]) - counts) - special.betaln(on, off)
+
+    def _draw(self, sites: Sites, counts: Array, rng: Generator) -> Sites:
+        on, off = self._shapes(sites)
+        return {self.site: np.clip(rng.beta(on + counts, off + len(sites["Z"]) - counts), 1e-300, 1 - 1e-16)}
+
+    def collapse(self, sites: Sites, rng: Generator) -> Collapsed:
+        nodes, K = sites["Z"].shape
+        by_count = np.ascontiguousarray(self._log_weights(sites, np.arange(nodes + 1)[:, None]).T)
+        law = FeatureLaw.of_counts(by_count[None], np.arange(K), np.zeros(1), 0)
+        return Collapsed(law, lambda counts, _: (self._draw(sites, counts, rng), None))
+
+    def walk_others(self, chain: Chain, rng: Generator) -> Sites:
+        """Move the other sites with this one integrated out, or the empty columns would hold alpha in place."""
+        counts = chain.sites["Z"].sum(axis=0)
+        new = self.general.walk(chain, lambda at: self._log_weights(at, counts).sum(), rng, summed=self.site)
+        return new | self._draw(chain.sites | new, counts, rng)
+
+
+@dataclass
 class Sticks:
     """The probabilities are the running product of a Beta(a, 1) site: given a, this is the stick-breaking IBP."""
 
@@ -117,7 +157,7 @@ def find_structure(general: GeneralUpdate) -> Structure | None:
     points = [general.draw(rng) for _ in range(TRIALS)]
     for site in reversed(general.shapes):
         if all(_is_leaf(general, site, point, other) for point, other in zip(points, points[::-1])):
-            for structure in (Sticks(general, site), Separate(general, site)):
+            for structure in (Sticks(general, site), Conjugate(general, site), Separate(general, site)):
                 try:
                     if all(structure.holds_at(point, rng) for point in points):
                         return structure

@@ -4,9 +4,11 @@ That the moves pass as they are is shown in test_priors.py.
 """
 
 import importlib
+import re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import lfm
@@ -26,13 +28,13 @@ FAULTS = {
         "gain + _complement_weights(state, prior, k, False)",
         "gain + 1e9",
     ),
-    "birth": ("dense", "dense_features", "log_odds -= np.log(", "log_odds -= 0 * np.log("),
-    "stretch": ("dense", "dense_scales", "likelihoods[r] + step >", "likelihoods[r] >"),
+    "birth": ("dense", "dense_features", "np.log(-np.expm1(-hazards[k - 1]))", "0.0"),
+    "stretch": ("dense", "dense_scales", "proposed - likelihoods[r] + step", "proposed - likelihoods[r]"),
     "alpha": (
         "sparse",
         "feature_law",
-        "value = law.log_weights[candidate]",
-        "value = 0.7 * law.log_weights[candidate]",
+        "law.log_weights[candidate]",
+        "0.7 * law.log_weights[candidate]",
     ),
     "split-merge": (
         "sparse",
@@ -56,21 +58,45 @@ def many_splits(monkeypatch):
     monkeypatch.setattr(SparseUpdates, "__init__", with_more)
 
 
-@pytest.mark.parametrize("move", FAULTS)
-def test_a_broken_ratio_fails_the_geweke_test(move, tmp_path, monkeypatch):
-    link, module, right, wrong = FAULTS[move]
-    source, cycle = ((KERNELS / f"{name}.py").read_text() for name in (module, f"{link}_cycle"))
-    assert source.count(right) == 1
-    (tmp_path / f"broken_{module}.py").write_text(source.replace(right, wrong))
-    # The types must stay those that the rest of the sampler builds, so only functions are swapped.
-    functions = [line.split()[1].partition("(")[0] for line in source.splitlines() if line.startswith("def ")]
-    swap = f"\nfrom broken_{module} import {', '.join(functions)}\n"
-    (tmp_path / f"cycle_with_{module}.py").write_text(cycle + swap)
+SWITCH = np.zeros(1, np.int64)  # the number of the fault that is on
+# Compiling a cycle takes long, so each is compiled once, and reads this array's memory to see which fault is on.
+READ_SWITCH = f"""
+import numba
+
+@numba.extending.intrinsic
+def fault(typing_context):
+    def generate(context, builder, signature, arguments):
+        pointer = context.get_value_type(numba.types.CPointer(numba.int64))
+        return builder.load(context.get_constant(numba.intp, {SWITCH.ctypes.data}).inttoptr(pointer))
+
+    return numba.int64(), generate
+"""
+
+
+def breakable_cycle(link, folder):
+    """The types must stay those that the rest of the sampler builds, so only functions are swapped."""
+    cycle = (KERNELS / f"{link}_cycle.py").read_text()
+    for number, (own_link, module, right, wrong) in enumerate(FAULTS.values(), 1):
+        if own_link == link:
+            source = (KERNELS / f"{module}.py").read_text()
+            assert source.count(right) == 1
+            broken = source.replace(right, f"(({wrong}) if fault() == {number} else ({right}))")
+            (folder / f"broken_{module}.py").write_text(READ_SWITCH + broken)
+            cycle += (
+                f"\nfrom broken_{module} import {', '.join(re.findall(r'^def ([a-z_]+)', source, re.M))}\n"
+            )
+    (folder / f"breakable_{link}_cycle.py").write_text(cycle)
+    return importlib.import_module(f"breakable_{link}_cycle").cycle
+
+
+@pytest.mark.parametrize("link", MODELS)
+def test_each_broken_ratio_fails_the_geweke_test(link, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    broken = importlib.import_module(f"cycle_with_{module}").cycle
-    monkeypatch.setattr(f"lfm.likelihoods.{link}_updates.cycle", broken)
-    model = ROOMY if move == "split-merge" else MODELS[link]
-    assert not lfm.check_model(model, replicates=300 if move == "complement" else 150, sweeps=3)
+    monkeypatch.setattr(f"lfm.likelihoods.{link}_updates.cycle", breakable_cycle(link, tmp_path))
+    for SWITCH[0], (move, (own_link, *_)) in enumerate(FAULTS.items(), 1):
+        if own_link == link:
+            model = ROOMY if move == "split-merge" else MODELS[link]
+            assert not lfm.check_model(model, replicates=300 if move == "complement" else 150, sweeps=3), move
 
 
 def test_many_splits_and_merges_pass():

@@ -181,7 +181,7 @@ def penalised(context):
 @pytest.mark.parametrize(
     "prior, structure",
     [
-        (beta_bernoulli, "Separate"),
+        (beta_bernoulli, "Conjugate"),
         (lfm.PowerLawIBP(), "Separate"),
         (stick_breaking, "Sticks"),
         (normalised, "NoneType"),

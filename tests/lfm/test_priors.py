@@ -39,6 +39,11 @@ def own_beta_bernoulli(context):
     return pyro.sample("pi", dist.Beta(shape, 1.0).expand([context.num_features]).to_event(1))
 
 
+def own_kumaraswamy(context):
+    shape = pyro.sample("shape", dist.Gamma(4.0, 4.0))
+    return pyro.sample("pi", dist.Kumaraswamy(shape, 2.0).expand([context.num_features]).to_event(1))
+
+
 def with_constant_feature(context):
     return torch.tensor([1.0, 0.5, 0.2, 0.0])
 
@@ -89,6 +94,7 @@ CASES = {
         {"bipartite": True},
     ),
     "a user's beta-bernoulli": (Model(features=own_beta_bernoulli), SLOW),
+    "a user's kumaraswamy": (Model(features=own_kumaraswamy), SLOW),
     "a user's sticks of another kind": (
         Model(features=other_sticks, main_effects=dist.Normal(0.5, 1.0)),
         SLOW,

@@ -15,7 +15,7 @@ from scipy import special, stats
 import lfm
 from lfm import LatentFeatureModel as Model
 from lfm.inference.agreement import checked_target
-from lfm.tracing import is_latent, isolated, log_densities, values_of
+from lfm.tracing import isolated, log_densities, values_of
 from linkprob import InputError, as_graph
 
 FAMILIES = nx.florentine_families_graph()
@@ -50,6 +50,10 @@ COMPONENTS = {
     "diagonal": {"diagonal": True, "intercept": False},
     "terms": {"offsets": True} | COVARIATES,
     "own priors": {"features": own_features, "weights": own_weights},
+    "poisson": {"likelihood": "poisson", "intercept": -1.0, "weights": lfm.GaussianWeights(0.5)},
+    "negative binomial": {"likelihood": "negative-binomial"},
+    "gaussian likelihood": {"likelihood": "gaussian"},
+    "partly recorded": {"likelihood": lfm.PartlyRecorded(), "weights": lfm.GaussianWeights(1.0)},
     "own terms": {
         "intercept": dist.Normal(-2, 0.5),
         "offsets": own_offsets,
@@ -75,9 +79,8 @@ class TestEveryComponent:
         program, rng = target.program, np.random.default_rng(5)
         for _ in range(3):
             trace = program.trace(program.whole, rng)
-            sites = values_of(trace, is_latent)
-            links = target.likelihood.log_likelihoods(program.as_state(sites)).sum()
-            ours = target.log_priors(sites) | {"links": links}
+            sites = values_of(trace, program.is_state)
+            ours = target.log_priors(sites) | {"links": target.log_likelihood(program.as_state(sites))}
             assert ours == pytest.approx(log_densities(trace), rel=1e-6, abs=1e-6)
 
     def test_a_vectorised_trace_is_a_stack_of_single_ones(self, name, directed):
@@ -170,9 +173,9 @@ def test_a_program_that_the_sampler_would_not_follow_is_refused_by_name(changed,
 @pytest.mark.parametrize(
     "options, cause",
     [
-        ({"intercept": dist.Cauchy(0.0, 1.0)}, "intercept.*Cauchy"),
+        ({"offsets": 1}, "offsets="),
         ({"intercept": "yes"}, "intercept="),
-        ({"offsets": dist.Normal(torch.zeros(4), 1.0)}, "offsets.*shape"),
+        ({"offsets": dist.Normal(torch.zeros(4), 1.0)}, "node_offset.*shape"),
         ({"link": "sparse", "intercept": dist.Normal(0.0, 1.0)}, "sparse"),
         ({"weights": dist.Normal(0.0, 1.0)}, "weights="),
     ],

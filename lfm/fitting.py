@@ -7,21 +7,21 @@ from typing import Any
 
 import pandas as pd
 
+from lfm.fitted import Fit
 from lfm.inference.checkpoint import Checkpoint, claimed
 from lfm.inference.driver import Driver, Start
 from lfm.inference.moves.base import Move
+from lfm.inference.schedule import Request
 from lfm.inference.start import KINDS
-from lfm.model import LatentFeatureModel
+from lfm.model import as_model
 from lfm.posterior.diagnostics import GOALS, ConvergenceWarning
-from lfm.posterior.fit import Fit
 from linkprob.errors import InputError, require_choice, require_positive
-from linkprob.io.convert import as_graph
 from linkprob.io.output import PathLike
 
 
 def fit(
     graph: Any,
-    model: LatentFeatureModel | None = None,
+    model: Any = None,
     directed: bool | None = None,
     chains: int | None = None,
     warmup: int | None = None,
@@ -45,6 +45,7 @@ def fit(
     Args:
         graph: a networkx graph, a DataFrame, a SciPy sparse matrix, or an (N, N) or (R, N, N) array
             with NaN for unknown cells.
+        model: a `LatentFeatureModel`, or one under `poutine.condition`.
         chains, warmup, draws, thin: each chain discards `warmup` sweeps, then keeps `draws`, one every `thin`.
             Giving any of the last three fixes the length of the run; `draws` without `thin` keeps every sweep.
         until: "converged", or "predictions" to stop, and to warn, by the link probabilities alone.
@@ -62,25 +63,18 @@ def fit(
     require_positive(budget=budget)
     if isinstance(start, str):
         require_choice("start", start, KINDS)
-    if budget is not None and (warmup, draws, thin) != (None, None, None):
+    request = Request(chains, warmup, draws, thin, seed, until, budget or 1.0)
+    if budget is not None and not request.is_open_ended:
         raise InputError("warmup, draws and thin fix the length of the run, so a budget does not apply")
     if resume and out is None:
         raise InputError("resume needs `out`, the path that the interrupted run was given")
-    graph, model = as_graph(graph, directed, node_data), model or LatentFeatureModel()
-    request = {
-        "chains": chains,
-        "warmup": warmup,
-        "draws": draws,
-        "thin": thin,
-        "seed": seed,
-        "until": until,
-        "budget": budget or 1.0,
-    }
+    model = as_model(model)
+    graph = model.read(graph, directed, node_data)
     with nullcontext() if out is None else claimed(out):
         checkpoint = None if out is None else Checkpoint.beside(out, resume)
         if checkpoint:
             model, request = checkpoint.as_it_was(model, request)
-        result = Driver(model, graph, request, start, moves, checkpoint, jobs, progress).fit()
+        result = Fit.of(Driver(model, graph, request, start, moves, checkpoint, jobs, progress).fit())
         if out is not None and checkpoint:
             result.save(out)
             checkpoint.path.unlink(missing_ok=True)

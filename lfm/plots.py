@@ -6,13 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from lfm.fitted import Fit
 from lfm.posterior.diagnostics import traced
-from lfm.posterior.fit import Fit
 from linkprob.compiled import Array
 from linkprob.names import Pairs
 from linkprob.style import COLOURS, GREY, literal, new_figure, styled
 
-MAX_LABELS = 60
+MAX_LABELS, MAX_PERIOD_LABELS = 80, 12
 
 
 def _name_rows(axes: Axes, names: pd.Index) -> None:
@@ -29,9 +29,11 @@ def _by_features(membership: pd.DataFrame) -> Array:
 
 @styled
 def plot_features(fit: Fit, relation: object = None) -> Figure:
-    """Who has which feature, and W for one relation (the first, if left out)."""
-    features, figure = fit.features(), new_figure(10.5, 5.8)
-    left, right = figure.subplots(1, 2)
+    """Who has which feature, W for one relation (the first, if left out), and with time each feature's size."""
+    features = fit.features()
+    panels = 2 if features.over_time is None else 3
+    figure = new_figure(5.25 * panels, 5.8)
+    left, right, *over_time = figure.subplots(1, panels)
     relation = fit.graph.relations[0 if relation is None else fit.graph.find_relation.one(relation)]
     if features.membership.empty:
         figure.suptitle("No feature is present in half of the draws")
@@ -48,7 +50,18 @@ def plot_features(fit: Fit, relation: object = None) -> Figure:
     right.set(title=f"Weights W{which}", xlabel="target's feature", ylabel="source's feature")
     for axis in (left.xaxis, right.xaxis, right.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True))
+    if features.over_time is not None:
+        _draw_over_time(over_time[0], features.over_time)
     return figure
+
+
+def _draw_over_time(axes: Axes, sizes: pd.DataFrame) -> None:
+    image = axes.imshow(sizes.T, aspect="auto", cmap="Blues", vmin=0)
+    axes.figure.colorbar(image, label="nodes engaged", shrink=0.7)
+    shown = range(0, len(sizes), len(sizes) // MAX_PERIOD_LABELS + 1)
+    axes.set_xticks(shown, [literal(sizes.index[period]) for period in shown], rotation=45, ha="right")
+    axes.set(title="Features over time", xlabel="period", ylabel="feature")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 @styled
@@ -129,9 +142,9 @@ def plot_predictive_checks(fit: Fit) -> Figure:
     degrees.plot(ranks, -np.sort(-checks.observed_degrees), color=COLOURS[1], label="observed")
     degrees.set(xlabel="node, by degree", ylabel="degree")
     degrees.legend()
-    for axes, name in zip(
-        others, ("degree spread" if fit.graph.bipartite else "triangles", "largest degree")
-    ):
+    first = "triangles" if "triangles" in checks.observed and not fit.graph.bipartite else "degree spread"
+    second = "largest weight" if "largest weight" in checks.observed else "largest degree"
+    for axes, name in zip(others, (first, second)):
         values = checks.simulated[name]
         width = max(1, round((values.max() - values.min()) / 20))
         is_count = (values % 1 == 0).all()
