@@ -34,7 +34,7 @@ def load(
             {"left": table, "right": table}.
         max_authors: drop papers with more authors than this.
         options: the fields of `Protocol` (such as `since` and `until`) and of `ReadOptions`
-            (`bipartite`, `columns`, `ignore`, `header`, `date_order`, `author_separator`, `encoding`).
+            (`bipartite`, `columns`, `ignore`, `header`, `date_order`, `author_separator`, `encoding`, `weighted`).
     """
     for name in options:
         require_choice("option", name, [*READ_OPTIONS, *PROTOCOL_OPTIONS])
@@ -53,6 +53,15 @@ def load(
         log.warning(f"papers with more than {max_authors} authors dropped: {too_large.sum():,}")
         dataset = dataset.select(~too_large)
     return dataset.following(**protocol)
+
+
+def load_for(predictors: Mapping[str, Any], data: Any, **options: Any) -> Dataset:
+    """`load`, with the weights as data if one of these predictors models them."""
+    others = [name for name, predictor in predictors.items() if not getattr(predictor, "weighted", False)]
+    dataset = load(data, **{"weighted": len(others) < len(predictors)} | options)
+    if others and (dataset.weight < 0).any():
+        raise InputError(f"{dataset.name}: some weights are below 0, which {others[0]} cannot use")
+    return dataset
 
 
 def is_text_file(data: Any) -> bool:
@@ -89,5 +98,5 @@ def _read(data: Any, options: ReadOptions) -> Dataset:
     name = str(data).lower()
     if name not in BENCHMARKS:
         raise InputError(f"{data}: no such file, and not a benchmark graph ({', '.join(BENCHMARKS)})")
-    graph = convert(BENCHMARKS[name].read(), options, f"the benchmark graph {name}")
-    return Dataset.of(graph, name=name, protocol=BENCHMARKS[name].protocol)
+    graph, protocol = BENCHMARKS[name].read()
+    return Dataset.of(convert(graph, options, f"the benchmark graph {name}"), name=name, protocol=protocol)

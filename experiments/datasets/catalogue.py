@@ -1,34 +1,12 @@
 """The benchmark graphs by name, each with its makers and its protocol."""
 
-import posixpath
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import pandas as pd
 
 from experiments.datasets import parsers
+from experiments.datasets.benchmark import Benchmark, github
+from experiments.datasets.field import FIELD
 from experiments.datasets.files import Source
 from experiments.splits.dataset import Protocol
-from linkprob.graph import Graph
-
-
-@dataclass(frozen=True)
-class Benchmark:
-    about: str
-    makers: str
-    sources: tuple[Source, ...]
-    parse: Callable[..., Graph]
-    protocol: Protocol
-    stands_in_for: str | None = None  # the TCOP paper's own data set, which we do not have
-
-    def read(self) -> Graph:
-        return self.parse(*(source.fetch() for source in self.sources))
-
-
-def _github(folder: str, name: str, sha256: str, kept_in: str = "") -> Source:
-    """`kept_in` is the file's folder within $LINKPROB_DATA or the cache."""
-    return Source(posixpath.join(kept_in, name), f"https://raw.githubusercontent.com/{folder}/{name}", sha256)
-
 
 _KEMP = "probcomp/hierarchical-irm/b84686071dc6c4e19a261c23422dbc16c279a718/examples/datasets"
 _NARM = "ethanhezhao/NARM/91c4fa56e447d690e1cde556ae9414b83dc36b89/SymNARM/datasets"
@@ -46,7 +24,7 @@ BENCHMARKS = {
     "nips234": Benchmark(
         "234 NIPS authors and their co-authorships",
         "Globerson et al. 2007; subset by Miller et al. 2009",
-        (_github(_NARM, "nips234.mat", "3d4aefd116209270516709d1913b93e7097895605a69527ba4c1ffbaf6f691c4"),),
+        (github(_NARM, "nips234.mat", "3d4aefd116209270516709d1913b93e7097895605a69527ba4c1ffbaf6f691c4"),),
         parsers.nips234,
         Protocol(split="keep-connected"),
     ),
@@ -54,7 +32,7 @@ BENCHMARKS = {
         "26 kinship terms among 104 people",
         "Denham; prepared by Kemp et al. 2006",
         (
-            _github(
+            github(
                 _KEMP, "alyawarradata.mat", "0e3b39e139291e4efd5e62faa55896ca96c70cd0c925da0d0a3b92d330883cb0"
             ),
         ),
@@ -64,7 +42,7 @@ BENCHMARKS = {
     "nations": Benchmark(
         "56 relations among 14 countries, with attributes",
         "Rummel; prepared by Kemp et al. 2006",
-        (_github(_KEMP, "dnations.mat", "c8317e39bdf831957a3b3748c8b9135ea44f4d5afad2f735e0d61bef9fd7f5ab"),),
+        (github(_KEMP, "dnations.mat", "c8317e39bdf831957a3b3748c8b9135ea44f4d5afad2f735e0d61bef9fd7f5ab"),),
         parsers.nations,
         Protocol(split="cells"),
     ),
@@ -72,7 +50,7 @@ BENCHMARKS = {
         "arXiv cond-mat co-authorships, 1995-2000",
         "arXiv; Lichtenwalter and Chawla 2011",
         (
-            _github(
+            github(
                 _LPMADE, "cond-mat.hg2.gz", "9a42c9a45180d79efc99a1bc66002801dd8da88a7398d8cf76b54739ef5621cf"
             ),
         ),
@@ -83,8 +61,8 @@ BENCHMARKS = {
         "co-authorships at ten conferences, 1997-2006",
         "dblp",
         (
-            _github(_DBLP, "dblp_graph", "fc4a95a73fcc8edf787459266bbc8aebeaf65fcffbd9f6540a57116ef5be5511"),
-            _github(
+            github(_DBLP, "dblp_graph", "fc4a95a73fcc8edf787459266bbc8aebeaf65fcffbd9f6540a57116ef5be5511"),
+            github(
                 _DBLP, "dblp_authors_ids", "2554e7d8e2a68c0c26b51a563dcd49c7436d99089f4e46a93a7989c2799d0457"
             ),
         ),
@@ -105,7 +83,7 @@ BENCHMARKS = {
         "KDD Cup 2003; SNAP",
         (
             _ABSTRACTS,
-            _github(
+            github(
                 _CITATIONS,
                 "cit-HepTh.txt.gz",
                 "7df944b502bd7b687b0e7e94ba9b0a87f202693254558ae5f8ea45657697eb32",
@@ -119,7 +97,7 @@ BENCHMARKS = {
         "which of 95 G protein-coupled receptors 223 drugs act on",
         "Yamanishi et al. 2008",
         (
-            _github(
+            github(
                 _PYDTI,
                 "gpcr_admat_dgc.txt",
                 "49b2a8a0139dac3116399618bfefc9d1afcc276ce31b7de4e241d1b6e62ef8ab",
@@ -133,7 +111,7 @@ BENCHMARKS = {
         "which of 26 nuclear receptors 54 drugs act on",
         "Yamanishi et al. 2008",
         (
-            _github(
+            github(
                 _PYDTI,
                 "nr_admat_dgc.txt",
                 "74256ec88b415dbdb93735e93797955e82587f3154988e99787a4e604111963b",
@@ -143,6 +121,7 @@ BENCHMARKS = {
         parsers.drug_targets,
         Protocol(split="cells", hidden=0.1),
     ),
+    **FIELD,
 }
 
 
@@ -153,7 +132,7 @@ def list_datasets() -> pd.DataFrame:
             "about": benchmark.about
             + (f" (stand-in for {benchmark.stands_in_for})" if benchmark.stands_in_for else ""),
             "makers": benchmark.makers,
-            "split": benchmark.protocol.split,
+            "split": benchmark.split,
             "on_disk": all(source.local() for source in benchmark.sources),
         }
         for name, benchmark in BENCHMARKS.items()

@@ -18,6 +18,7 @@ from linkprob.io.options import ReadOptions
 from linkprob.io.table import Table
 
 HEPTH_RECORDS = 29_555
+CITESEER_NODES = 3_327
 
 
 def _from_rows(rows: pd.DataFrame, **declared: Any) -> Graph:
@@ -63,6 +64,43 @@ def drug_targets(interactions: Path) -> Graph:
     """Proteins are the rows, and so on the left; drugs are on the right."""
     options = ReadOptions()
     return build_graph(labelled_table(pd.read_csv(interactions, sep="\t", index_col=0), options), options)
+
+
+def seal(path: Path) -> Graph:
+    return _from_matrix(loadmat(path)["net"], directed=False)
+
+
+def _columns(path: Path, *names: str) -> pd.DataFrame:
+    return pd.read_csv(path, sep="\t", names=list(names))
+
+
+def citeseer(train: Path) -> Graph:
+    return _from_rows(_columns(train, "source", "target"), nodes=range(CITESEER_NODES), bipartite=False)
+
+
+def hard_negatives(links: Path, negatives: Path) -> pd.DataFrame:
+    pairs = np.concatenate(
+        [_columns(links, "source", "target").to_numpy()[:, None], np.load(negatives)], axis=1
+    )
+    query, place = np.indices(pairs.shape[:2]).reshape(2, -1)
+    return pd.DataFrame(pairs.reshape(-1, 2), columns=["source", "target"]).assign(
+        value=1 * (place == 0), query=query
+    )
+
+
+def triples(path: Path) -> Graph:
+    return _from_rows(_columns(path, "source", "relation", "target"), directed=True)
+
+
+def test_triples(test: Path, validation: Path) -> pd.DataFrame:
+    """The validation triples are true, so they are no rivals."""
+    asked, others = (_columns(path, "source", "relation", "target") for path in (test, validation))
+    return pd.concat([asked.assign(value=1), others.assign(value=np.nan)], ignore_index=True)
+
+
+def stream(path: Path) -> Graph:
+    rows = pd.read_csv(path, usecols=["u", "i", "ts"]).set_axis(["source", "target", "time"], axis=1)
+    return _from_rows(rows, directed=True, bipartite=False)
 
 
 def condmat(path: Path) -> Graph:

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from linkprob.compiled import Array
 from linkprob.errors import InputError, require_choice, require_count, require_fraction
 from linkprob.graph import Graph
 from linkprob.times import parse_moment
 
-SPLITS = ("cells", "pairs", "keep-connected", "time")
+SPLITS = ("cells", "pairs", "keep-connected", "links", "time", "stream", "test")
+CANDIDATES = ("all", "hard")
+HIDDEN_CELLS, HIDDEN_LINKS = 0.2, 0.1
 DEFAULT_NEGATIVES = 300_000  # a split that marks its hidden cells as unknown scores them all instead
 Moment = float | str | None
 
@@ -18,7 +19,13 @@ Moment = float | str | None
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
     split: str | None = None  # left out: "time" if the graph has times, else "pairs"
-    hidden: float = 0.2  # the share that a static split hides
+    hidden: float | None = (
+        None  # the share that a static split hides; left out, 0.2 of the cells or 0.1 of the links
+    )
+    test: Any = None  # for the split "test": a file or a DataFrame of pairs
+    candidates: str | None = (
+        None  # rank each test link among "all" those that share an end, or the "hard" ones
+    )
     since: Moment = None
     until: Moment = None  # inclusive
     test_from: Moment = None  # left out: the start of the last period
@@ -29,7 +36,14 @@ class Protocol:
     def __post_init__(self) -> None:
         if self.split is not None:
             require_choice("split", self.split, SPLITS)
-        require_fraction(hidden=self.hidden)
+        if self.hidden is not None:
+            require_fraction(hidden=self.hidden)
+        if self.candidates is not None:
+            require_choice("set of candidates", self.candidates, CANDIDATES)
+        if self.split == "test" and self.test is None:
+            raise InputError(
+                "the split test needs the test pairs; pass them with --test FILE (test= in Python)"
+            )
         if self.negatives is not None:
             require_count("negatives", self.negatives)
         if self.test_max_authors is not None:
@@ -50,13 +64,16 @@ class Dataset(Graph):
 
     def following(self, **options: Any) -> "Dataset":
         """With these protocol options changed, and only the events between `since` and `until`."""
-        protocol = replace(
-            self.protocol, **{name: value for name, value in options.items() if value is not None}
-        )
+        options = {name: value for name, value in options.items() if value is not None}
+        if "test" in options and options.setdefault("split", "test") != "test":
+            raise InputError("the test pairs are given, so nothing is split; leave out --split")
+        protocol = replace(self.protocol, **options)
+        if protocol.split != "test":  # a benchmark's own test pairs are not for any predictor to see
+            protocol = replace(protocol, test=None)
         data = replace(self, protocol=protocol)
         if self.time is None:
             moments = (protocol.since, protocol.until, protocol.test_from, protocol.period)
-            if protocol.split == "time" or any(moment is not None for moment in moments):
+            if protocol.split in ("time", "stream") or any(moment is not None for moment in moments):
                 raise InputError(
                     f"{self.name}: there are no times to cut by; name the time column with --time"
                 )
@@ -68,27 +85,25 @@ class Dataset(Graph):
             raise InputError(
                 f"{self.name}: no link lies between --since {protocol.since} and --until {protocol.until}"
             )
-        return data.select(~outside).without_isolated() if outside.any() else data
+        if not outside.any():
+            return data
+        inside, loops = data.select(~outside).without_isolated(), self.loops
+        if loops is not None:
+            loops = loops[loops["time"].between(first, last) & loops["node"].isin(inside.nodes)]
+        return replace(inside, loops=loops)
 
-    def as_pairs(self) -> "Dataset":
-        """Every paper taken apart into links, each with the paper's time, weight and size."""
-        if (self.sizes == 2).all():
-            return self
-        source, target, event = self.event_pairs()
-        return replace(
-            self,
-            members=np.column_stack([source, target]).ravel(),
-            offsets=np.arange(len(event) + 1) * 2,
-            weight=self.weight[event],
-            relation=self.relation[event],
-            time=None if self.time is None else self.time[event],
-            authors=self.sizes[event],
-        )
+    @property
+    def hidden_share(self) -> float:
+        return self.protocol.hidden or (HIDDEN_LINKS if self.split == "links" else HIDDEN_CELLS)
 
-    def event_cells(self) -> Array:
-        """A row of relation, source and target for each pair of each event."""
-        source, target, event = self.event_pairs()
-        return np.column_stack([self.relation[event], source, target])
+    @property
+    def period(self) -> Moment:
+        return self.protocol.period
+
+    @property
+    def is_forecast(self) -> bool:
+        """Whether what is asked lies after the graph in time."""
+        return self.time is not None and self.split in ("time", "stream", "test")
 
     @property
     def split(self) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from experiments.splits.task import Task, near_view
+from experiments.splits.task import Queries, Task, near_view
 from linkprob.compiled import Array
-from linkprob.metrics import METRICS, Ranking, resampled_counts, rounded
+from linkprob.metrics import EVERY_METRIC, METRICS, RANK_METRICS, Ranking, ranks, resampled_counts, rounded
 
 MIN_RESAMPLES = 20  # of the positives
 MAX_RESAMPLES = 200
@@ -24,6 +24,9 @@ class Scores:
     seconds: float
     probabilistic: bool = False
     threshold: float | None = None  # above which a classifier predicts a link, were the classes balanced
+    log_densities: Array | None = None  # of the cells' weights, from a model of those
+    means: Array | None = None
+    volume: Array | None = None  # the new links that a forecast expects, and the ends of its interval
 
 
 @dataclass
@@ -36,6 +39,11 @@ class Measured:
 
 def measure(task: Task, scores: Scores, k: int) -> dict[str, Measured]:
     """Views without both a link and a non-link are left out."""
+    if task.stream is not None:
+        return {
+            view: _measure_batches(task, task.stream.batch, scores, mask, k)
+            for view, mask in task.views.items()
+        }
     results = {}
     for view, mask in task.views.items():
         if _has_both(task.labels[mask]):
@@ -53,6 +61,40 @@ def measure(task: Task, scores: Scores, k: int) -> dict[str, Measured]:
             }
             results["single"] = Measured(values | {"relations_left_out": len(layers) - len(rankings)})
     return results
+
+
+def _measure_batches(task: Task, batch: Array, scores: Scores, mask: Array, k: int) -> Measured:
+    """Each metric is the mean over the batches of a stream, which are also what is resampled."""
+    rankings = [_ranking(task, scores, mask & (batch == number)) for number in range(batch.max() + 1)]
+    result = _means(
+        {
+            name: np.array([metric.compute(one, k, None) for one in rankings])
+            for name, metric in METRICS.items()
+        }
+    )
+    result.values |= {
+        "positives": int(task.labels.sum()),
+        "pairs": int(mask.sum()),
+        "seconds": scores.seconds,
+    }
+    return result
+
+
+def _means(series: dict[str, Array]) -> Measured:
+    count = len(next(iter(series.values())))
+    shares = (
+        resampled_counts(count, int(np.clip(MAX_RESAMPLED // count, MIN_RESAMPLES, MAX_RESAMPLES))) / count
+    )
+    return Measured(
+        {name: float(values.mean()) for name, values in series.items()},
+        {name: shares @ values for name, values in series.items()},
+    )
+
+
+def _measure_queries(queries: Queries, scores: Scores) -> Measured:
+    values = rounded(scores.values, SCORE_BITS)
+    places = ranks(values[queries.answers], values[queries.rivals], queries.counts)
+    return _means({name: metric.of_rank(places) for name, metric in RANK_METRICS.items()})
 
 
 def _has_both(labels: Array) -> bool:
@@ -76,7 +118,21 @@ def _measure_view(task: Task, scores: Scores, mask: Array, k: int, near: bool) -
     result = Measured(
         {name: float(v[0]) for name, v in series.items()}, {name: v[1:] for name, v in series.items()}
     )
-    if scores.probabilistic:
+    if task.queries is not None and not near:
+        ranked = _measure_queries(task.queries, scores)
+        result = Measured(result.values | ranked.values, result.resampled | ranked.resampled)
+    if task.values is not None and scores.log_densities is not None and scores.means is not None:
+        result.values["weight_log_likelihood"] = float(
+            np.average(scores.log_densities[mask], weights=weights)
+        )
+        result.values["rmse"] = float(
+            np.average((scores.means - task.values)[mask] ** 2, weights=weights) ** 0.5
+        )
+    if scores.volume is not None and task.stands_for_all and not near:
+        result.values |= zip(
+            ("expected_links", "expected_links_low", "expected_links_high"), scores.volume.tolist()
+        )
+    if scores.probabilistic and task.stands_for_all:
         probability = values / task.visible_share
         likelihood = np.clip(np.where(labels, probability, 1 - probability), LEAST_LIKELIHOOD, 1)
         result.values["log_likelihood"] = float(np.average(np.log(likelihood), weights=weights))
@@ -102,7 +158,7 @@ def summarise(results: dict[str, list[dict[str, Measured]]], independent: bool) 
             row: dict[str, object] = {"model": model, "view": view}
             for name in values:
                 row[name] = values[name].mean()
-                if name in METRICS:
+                if name in EVERY_METRIC:
                     own, base = (_resampled(series, name, independent) for series in (measured, baseline))
                     row[f"{name}_sd"] = values[name].std()
                     row[f"{name}_low"], row[f"{name}_high"] = np.quantile(own, INTERVAL)

@@ -1,4 +1,4 @@
-"""Splits that hide a share of a graph's cells. Which cells are hidden never depends on what they hold."""
+"""Splits that hide a share of a graph's cells or links. Which cells are masked never depends on what they hold."""
 
 from dataclasses import dataclass, replace
 
@@ -27,7 +27,7 @@ class Units:
     def of(cls, data: Dataset) -> "Units":
         """Where every arc is reciprocated, one direction would give the other away, so both go together."""
         one_way = one_way_reversed(data) if data.directed else data.links[:0]
-        if data.split == "cells":
+        if data.split in ("cells", "links"):
             return cls(data.space, replace(data.space, directed=len(one_way) > 0))
         some_relation_is_mutual = len(distinct(one_way[:, 0])) < len(distinct(data.relation))
         directed = data.directed and not some_relation_is_mutual
@@ -61,13 +61,15 @@ def static_task(data: Dataset, seed: int) -> Task:
     if not data.space.size:
         raise InputError(f"{data.name}: no pair of nodes can be linked, so nothing can be ranked")
     rng, units = np.random.default_rng(seed), Units.of(data)
-    wanted = round(data.protocol.hidden * units.space.size)
+    if data.split == "links":
+        return _missing_links(data, units, rng)
+    wanted = round(data.hidden_share * units.space.size)
     count = min(wanted, MAX_HIDDEN // units.cells_per_unit)
     share = count / units.space.size
     if count < wanted and share * len(data.links) < MIN_HIDDEN_LINKS:
         return _task_without_mask(data, units, rng)
     cells = _fit_to_ask(data, units, units.sample(count, rng), rng)
-    train = replace(_without_links(data, cells), unknown=np.vstack([data.unknown, cells]).astype(np.int32))
+    train = replace(data.without_links(cells), unknown=np.vstack([data.unknown, cells]).astype(np.int32))
     note = f"only {share:.2%} of the cells are hidden, as training can list {MAX_HIDDEN:,} as unknown"
     labels = data.outcomes(cells) == 1
     non_links = np.flatnonzero(~labels)
@@ -77,9 +79,24 @@ def static_task(data: Dataset, seed: int) -> Task:
     return replace(_task(data, train, cells[asked], len(non_links)), note=note if count < wanted else None)
 
 
+def _missing_links(data: Dataset, units: Units, rng: np.random.Generator) -> Task:
+    """Training sees the removed links as non-links, as `predict` would. They face as many random non-links."""
+    linked = distinct(units.keys(data.links))
+    removed = rng.permutation(linked)[: max(round(data.hidden_share * len(linked)), 1)]
+    links = units.cells_of(units.space.cells_of(removed))
+    links = links[data.outcomes(links) == 1]
+    wanted = data.protocol.negatives or len(links)
+    absent = data.space.size - len(data.links) - len(data.unknown)
+    tries = min(int(2 * wanted * data.space.size / max(absent, 1)) + 100, data.space.size)
+    sample = data.space.numbered(rng.choice(data.space.size, tries, replace=False))
+    others = sample[data.outcomes(sample) == 0][:wanted]
+    task = _task(data, data.without_links(links), np.vstack([links, others]), len(others))
+    return replace(task, stands_for_all=False, values=None)
+
+
 def _task_without_mask(data: Dataset, units: Units, rng: np.random.Generator) -> Task:
     """For a graph so sparse that a mask would hold next to no link. Training sees hidden links as non-links."""
-    share, linked = data.protocol.hidden, distinct(units.keys(data.links))
+    share, linked = data.hidden_share, distinct(units.keys(data.links))
     hidden = units.cells_of(units.space.cells_of(linked[rng.random(len(linked)) < share]))
     hidden = _fit_to_ask(data, units, hidden, rng)
     hidden_links = hidden[data.outcomes(hidden) == 1]
@@ -87,9 +104,9 @@ def _task_without_mask(data: Dataset, units: Units, rng: np.random.Generator) ->
     sample = units.sample(min(negatives // units.cells_per_unit + 1, units.space.size), rng)
     sample = sample[~contains(linked, units.keys(sample)) & (data.outcomes(sample) == 0)]
     non_links = share * (data.space.size - len(data.links) - len(data.unknown))
-    task = _task(data, _without_links(data, hidden_links), np.vstack([hidden_links, sample]), non_links)
+    task = _task(data, data.without_links(hidden_links), np.vstack([hidden_links, sample]), non_links)
     note = "there are too many cells to mark as unknown, so training sees the hidden links as non-links"
-    return replace(task, visible_share=1 - share, note=note)
+    return replace(task, visible_share=1 - share, note=note, values=None)
 
 
 def _task(data: Dataset, train: Dataset, cells: Array, hidden_non_links: float) -> Task:
@@ -106,14 +123,9 @@ def _task(data: Dataset, train: Dataset, cells: Array, hidden_non_links: float) 
         "hidden links": int(labels.sum()),
     }
     weights = np.where(labels, 1.0, hidden_non_links / (~labels).sum())
-    return Task(train, cells, labels, weights, {GLOBAL: np.ones(len(cells), bool)}, counts)
-
-
-def _without_links(data: Dataset, cells: Array) -> Dataset:
-    """Every other link keeps its times, repeats, weights and paper sizes."""
-    pairs = data.as_pairs()
-    hidden = np.sort(data.space.keys(*cells.T))
-    return pairs.select(~contains(hidden, data.space.keys(*pairs.event_cells().T)))
+    return Task(
+        train, cells, labels, weights, {GLOBAL: np.ones(len(cells), bool)}, counts, values=data.values(cells)
+    )
 
 
 def _fit_to_ask(data: Dataset, units: Units, cells: Array, rng: np.random.Generator) -> Array:

@@ -1,6 +1,7 @@
 """One split of a graph: what a predictor sees, and what it is asked."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from experiments.splits.dataset import Dataset
 from linkprob.compiled import Array
@@ -17,6 +18,21 @@ def near_view(space: PairSpace) -> str:
     return f"distance {space.least_distance}"
 
 
+class Queries(NamedTuple):
+    """Each is a test link and its rivals, as places among the task's cells."""
+
+    answers: Array
+    rivals: Array  # of one query after another
+    counts: Array  # of each one's rivals
+
+
+class Stream(NamedTuple):
+    whole: Dataset  # every event, the test's too
+    learnt_until: float  # the training graph holds the events before this time
+    times: Array  # for each cell
+    batch: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     train: Dataset
@@ -27,6 +43,12 @@ class Task:
     counts: dict[str, int]
     visible_share: float = 1.0  # of the links, where training takes the hidden ones for non-links
     note: str | None = None  # for the user, where the split is not the usual one
+    stands_for_all: bool = (
+        True  # whether the weighted cells stand for all that could be asked, as a likelihood needs
+    )
+    values: Array | None = None  # the cells' weights, where the split hides whole cells
+    queries: Queries | None = None
+    stream: Stream | None = None
 
     @property
     def pairs(self) -> Array:
