@@ -5,6 +5,7 @@ import runpy
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
+from inspect import unwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
@@ -34,6 +35,12 @@ def _block_model(name: str) -> Any:
     return getattr(blockmodels, name)()
 
 
+def _edge_bank() -> Any:
+    from experiments.baselines.edge_bank import EdgeBank
+
+    return EdgeBank()
+
+
 def _measure(name: str) -> Any:
     from experiments.predictors.measures import Measure
 
@@ -46,6 +53,7 @@ BASE_MODELS: Makers = {
     "lfm-sparse": partial(_latent_model, "sparse"),
     "irm": partial(_block_model, "IRM"),
     "mmsb": partial(_block_model, "MMSB"),
+    "edgebank": _edge_bank,
     **{name: partial(_measure, name) for name in BUILT_IN_MEASURES},
 }
 
@@ -62,7 +70,7 @@ def find_model(model: Any, makers: Makers) -> Any:
 
 def find_predictor(model: Any, makers: Makers) -> Predictor:
     model = find_model(model, makers)
-    if "lfm.model" in sys.modules and isinstance(model, sys.modules["lfm.model"].LatentFeatureModel):
+    if "lfm.model" in sys.modules and isinstance(unwrap(model), sys.modules["lfm.model"].LatentFeatureModel):
         from experiments.predictors.latent import LatentFeatures
 
         return LatentFeatures(model)

@@ -7,10 +7,6 @@ from linkprob.graph import Graph
 from tcop.fitting import check_measure, fit_each_relation, uses_time
 
 
-def period_of(graph: Graph) -> float | str | None:
-    return getattr(getattr(graph, "protocol", None), "period", None)
-
-
 class Measure:
     """One of `tcop.MEASURES`, with options as for `tcop.fit`. Each relation is scored on its own links."""
 
@@ -30,4 +26,4 @@ class Measure:
 
     def fit(self, train: Graph, seed: int = 0) -> Any:
         fit = tcop.fit if len(train.relations) == 1 else fit_each_relation
-        return fit(train, self.name, **{"period": period_of(train)} | self.options)
+        return fit(train, self.name, **{"period": train.period} | self.options)

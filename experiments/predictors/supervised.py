@@ -1,62 +1,54 @@
-"""A classifier over the measures, trained on earlier periods of the training history."""
+"""A classifier over the measures, trained on lessons cut from the training graph."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logit
-from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
+from experiments.predictors.learning.classifiers import (
+    Examples,
+    default_classifier,
+    shift_to,
+    stratified_log_odds,
+    stream_classifier,
+)
+from experiments.predictors.learning.lessons import NEGATIVES, is_forecast, lessons
+from experiments.predictors.learning.new_links import NewLinkModel, latent_log_odds
+from experiments.predictors.learning.pair_inputs import PairInputs, as_matrix, kinds_in
+from experiments.predictors.learning.streams import StreamModel, learn_stream
+from experiments.predictors.learning.volume import forecast, new_links_by_period
 from experiments.predictors.lookup import BASE_MODELS, find_predictor
-from experiments.predictors.pair_inputs import FAR, NEAR, REVERSE, PairInputs
-from experiments.splits.dataset import Dataset, Protocol
-from experiments.splits.static import Units
+from experiments.splits.dataset import Dataset
 from experiments.splits.task import Task
-from experiments.splits.timed import new_link_task, period_starts, timed_task
-from linkprob.compiled import Array
-from linkprob.errors import InputError, require_choice
-from linkprob.graph import Graph, distinct
-from linkprob.names import Pairs
+from experiments.splits.timed import sample_unlinked
+from linkprob.errors import InputError, require_choice, require_count
+from linkprob.graph import Graph
+from linkprob.metrics import Ranking
 from tcop.catalogue import BUILT_IN_MEASURES
-from tcop.history import History
-from tcop.tuning import LARGE_PAPER
 
-# Rooted PageRank costs more than all the rest.
-FEATURES = tuple(name for name in BUILT_IN_MEASURES if name != "rooted-pagerank")
-NEGATIVES = 30_000
-MIN_EXAMPLES = 10  # of each class, for a stratum to get a classifier of its own
-HELD_OUT_SHARE = 0.15  # of the links, in each lesson that is not cut by time
-LEAST_PROBABILITY = 1e-9
-MAX_SHIFT = 80  # of the log-odds
-
-
-def default_classifier(seed: int) -> Any:
-    """A linear model, which needs few examples, averaged with shallow boosted trees."""
-    linear = make_pipeline(StandardScaler(), LogisticRegression(C=0.05, max_iter=500))
-    trees = HistGradientBoostingClassifier(
-        learning_rate=0.05, max_iter=150, max_depth=4, min_samples_leaf=100, l2_regularization=10, max_features=0.4,
-        early_stopping=False, random_state=seed,
-    )  # fmt: skip
-    return VotingClassifier([("linear", linear), ("trees", trees)], voting="soft")
+# The cost of these two grows with the graph for every pair. The walks say what they would.
+FEATURES = tuple(name for name in BUILT_IN_MEASURES if name not in ("rooted-pagerank", "propflow"))
+LATENT_FEWEST_LINKS, LATENT_MOST_CELLS = (
+    1_000,
+    60_000,
+)  # where it is tried: enough to judge by, and quick to fit
+LATENT_RUN = {"chains": 2, "warmup": 100, "draws": 50, "thin": 3}
+LATENT_LESSONS, LATENT_SHARE, LATENT_LEAST_GAIN = 2, 0.35, 0.001
 
 
 class Supervised:
-    """The probability of a new link in the next period.
+    """The chance that a pair is a missing link, or with times that it links in the next period.
 
-    For each of the last `periods` periods, the measures are computed on the history before it, and its
-    new links are the labels. Without times, or under a static split, random links are held out instead.
+    It learns from folds of the links, or from the last `periods` periods, with the inputs computed on the rest.
+    Under the stream split it learns which event comes next.
 
     Args:
         classifier: any scikit-learn classifier with `predict_proba`.
         without: measures to leave out, such as `("tcop", "cop")`.
         extra: further models by label, such as `{"latent": "lfm-sparse"}`, whose scores become inputs.
+        latent: on a small static graph, give the latent feature model a share if held-out links show that it pays.
     """
 
     cores = 4
@@ -68,118 +60,90 @@ class Supervised:
         without: Collection[str] = (),
         extra: Mapping[str, Any] | None = None,
         periods: int = 3,
+        latent: bool = True,
     ) -> None:
         for name in without:
-            require_choice("measure", name, FEATURES)
-        self.classifier, self.periods = classifier, periods
+            require_choice("measure", name, BUILT_IN_MEASURES)
+        require_count("periods", periods)
+        self.classifier, self.periods, self.latent = classifier, periods, latent
         self.measures = [name for name in FEATURES if name not in without]
         makers = {"supervised": Supervised, **BASE_MODELS}
-        self.extra = [find_predictor(model, makers) for model in (extra or {}).values()]
+        self.extra = {label: find_predictor(model, makers) for label, model in (extra or {}).items()}
 
     def check_graph(self, graph: Graph) -> None:
         if len(graph.relations) > 1:
             raise InputError("supervised handles one relation; give it the links of one")
+        if self.extra and Dataset.of(graph).split == "stream":
+            raise InputError("on a stream, supervised takes no other models as inputs")
         graph.check_paper_sizes("supervised")
 
-    def fit(self, train: Graph, seed: int = 0) -> "_Classifier":
+    def fit(self, train: Graph, seed: int = 0) -> NewLinkModel | StreamModel:
         self.check_graph(train)
         data = Dataset.of(train)
-        data = replace(
-            data, protocol=Protocol(split=data.split, period=data.protocol.period, negatives=NEGATIVES)
+        forecasts = data.split != "stream" and is_forecast(data)
+        default = stream_classifier if data.split == "stream" else default_classifier
+        classifier = default(seed) if self.classifier is None else self.classifier
+        if data.split == "stream":
+            return learn_stream(data, classifier, seed)
+        tasks, inputs_of = lessons(data, self.periods, seed), partial(self._inputs, seed=seed)
+        examples, kinds = _examples(tasks, inputs_of), kinds_in(data)
+        calibrating = examples.lessons == 0 if forecasts else np.ones(len(examples.labels), bool)
+        base_rate = float(np.average(tasks[0].labels, weights=tasks[0].weights))
+        model = NewLinkModel(
+            inputs_of(data), inputs_of, examples.teach(classifier, kinds, calibrating), base_rate
         )
-        lessons = self._lessons(data, seed)
-        columns, kinds = [], []
-        for task in lessons:
-            inputs = self._inputs(task.train, seed)
-            columns.append(inputs.columns(task.cells))
-            kinds.append(inputs.kinds(task.cells))
-        labels = np.concatenate([task.labels for task in lessons])
-        examples = _Examples(
-            columns=np.vstack(columns),
-            labels=labels,
-            weights=np.concatenate([task.weights for task in lessons]),
-            latest=np.arange(len(labels)) < len(lessons[0].labels),
+        if forecasts:
+            return _with_volume(model, seed)
+        is_small = len(data.links) >= LATENT_FEWEST_LINKS and data.space.size <= LATENT_MOST_CELLS
+        if self.latent and is_small and _latent_pays(tasks, examples, classifier, kinds, seed):
+            return replace(model, latent=_latent_fit(data, seed), latent_share=LATENT_SHARE)
+        return model
+
+    def _inputs(self, graph: Graph, seed: int) -> PairInputs:
+        extra = {label: predictor.fit(graph, seed) for label, predictor in self.extra.items()}
+        return PairInputs(graph, graph.period, self.measures, extra)
+
+
+def _examples(tasks: list[Task], inputs_of: Any) -> Examples:
+    parts = []
+    for number, task in enumerate(tasks):
+        inputs, lesson = inputs_of(task.train), np.full(len(task.cells), number)
+        parts.append(
+            (as_matrix(inputs(task.cells)), task.labels, task.weights, inputs.kinds(task.cells), lesson)
         )
-        classifier = default_classifier(seed) if self.classifier is None else self.classifier
-        strata = {
-            kind: examples.teach(classifier, np.concatenate(kinds) == kind)
-            for kind in ((FAR, NEAR, REVERSE) if data.directed else (FAR, NEAR))
-        }
-        base_rate = float(np.average(lessons[0].labels, weights=lessons[0].weights))
-        return _Classifier(self._inputs(data, seed), strata, balanced_threshold=base_rate)
-
-    def _lessons(self, data: Dataset, seed: int) -> list[Task]:
-        lesson = _next_period if data.split == "time" and len(period_starts(data)) > 1 else _missing_links
-        tasks = []
-        for number in range(self.periods):
-            with suppress(InputError):  # the history is shorter, or this period has nothing to learn from
-                tasks.append(lesson(data, seed, number))
-        if not tasks:
-            raise InputError(
-                f"{data.name}: supervised finds no new links in the training history to learn from"
-            )
-        return tasks
-
-    def _inputs(self, graph: Dataset, seed: int) -> PairInputs:
-        extra = [predictor.fit(graph, seed) for predictor in self.extra]
-        return PairInputs(History(graph, graph.protocol.period), self.measures, extra)
+    return Examples(*map(np.concatenate, zip(*parts)))
 
 
-def _next_period(data: Dataset, seed: int, back: int) -> Task:
-    return timed_task(
-        replace(data, protocol=replace(data.protocol, test_max_authors=LARGE_PAPER)), seed, back
-    )
+def _with_volume(model: NewLinkModel, seed: int) -> NewLinkModel:
+    """Shifted so that the chances of all unlinked pairs add up to the forecast."""
+    volume = forecast(new_links_by_period(model.graph))
+    cells, weights = sample_unlinked(model.graph, NEGATIVES, seed)
+    model = replace(model, volume=volume)
+    if not len(cells):
+        return model
+    shift = shift_to(volume.expected, model.log_odds(cells), weights)
+    strata = {kind: replace(stratum, shift=stratum.shift + shift) for kind, stratum in model.strata.items()}
+    return replace(model, strata=strata, balanced_threshold=volume.expected / weights.sum())
 
 
-def _missing_links(data: Dataset, seed: int, number: int) -> Task:
-    pairs, units = data.as_pairs(), Units.of(data)
-    keys = units.keys(pairs.event_cells())
-    linked = distinct(keys)
-    is_held_out = np.random.default_rng([seed, number]).random(len(linked)) < HELD_OUT_SHARE
-    return new_link_task(pairs, is_held_out[np.searchsorted(linked, keys)].astype(float), seed)
+def _latent_fit(graph: Graph, seed: int) -> Any:
+    import lfm
+
+    known = graph.with_cells(graph.links, graph.unknown)
+    return lfm.fit(known, seed=seed, check=False, progress=False, **LATENT_RUN)  # type: ignore[arg-type]
 
 
-@dataclass(frozen=True)
-class _Examples:
-    columns: Array
-    labels: Array
-    weights: Array
-    latest: Array  # a mask of the most recent lesson
-
-    def teach(self, classifier: Any, stratum: Array) -> tuple[Any, float]:
-        """A copy of the classifier fitted to a stratum, and the shift that calibrates its log-odds."""
-        enough = min((self.labels & stratum).sum(), (~self.labels & stratum).sum()) >= MIN_EXAMPLES
-        rows = stratum if enough else np.ones(len(stratum), bool)
-        model = clone(classifier).fit(self.columns[rows], self.labels[rows])
-        rows = stratum & self.latest if (stratum & self.latest).any() else self.latest
-        return model, _calibrating_shift(
-            _log_odds(model, self.columns[rows]), self.labels[rows], self.weights[rows]
+def _latent_pays(tasks: list[Task], examples: Examples, classifier: Any, kinds: list[int], seed: int) -> bool:
+    """By the AUROC on the first lessons, of classifiers that learnt from the others."""
+    others = examples[examples.lessons >= LATENT_LESSONS]
+    strata, gains = others.teach(classifier, kinds, np.ones(len(others.labels), bool)), []
+    for number, task in enumerate(tasks[:LATENT_LESSONS]):
+        own = examples[examples.lessons == number]
+        alone = stratified_log_odds(strata, own.columns, own.kinds)
+        latent = latent_log_odds(_latent_fit(task.train, seed), task.train, task.cells)
+        before, after = (
+            Ranking(odds[own.labels], odds[~own.labels], own.weights[~own.labels]).auroc()
+            for odds in (alone, alone + LATENT_SHARE * (latent - alone))
         )
-
-
-def _log_odds(model: Any, inputs: Array) -> Array:
-    return logit(np.clip(model.predict_proba(inputs)[:, 1], LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
-
-
-def _calibrating_shift(log_odds: Array, labels: Array, weights: Array) -> float:
-    """Undo the sampling of non-links: the shift under which the last period's expected links are the actual ones."""
-    actual = np.clip(labels.sum(), 0.5, weights.sum() - 0.5)
-    return brentq(lambda shift: weights @ expit(log_odds + shift) - actual, -MAX_SHIFT, MAX_SHIFT)
-
-
-@dataclass(frozen=True)
-class _Classifier:
-    inputs: PairInputs
-    strata: dict[int, tuple[Any, float]]  # for each kind of pair, a classifier and its shift
-    balanced_threshold: float
-
-    probabilistic = True
-
-    def score(self, pairs: Pairs) -> Array:
-        cells = self.inputs.history.graph.cells(pairs)
-        columns, kinds = self.inputs.columns(cells), self.inputs.kinds(cells)
-        scores = np.empty(len(cells))
-        for kind, (model, shift) in self.strata.items():
-            if (rows := kinds == kind).any():
-                scores[rows] = expit(_log_odds(model, columns[rows]) + shift)
-        return scores
+        gains.append(after - before)
+    return bool(np.mean(gains) > LATENT_LEAST_GAIN)
