@@ -1,5 +1,6 @@
 from .baselines.blockmodels import IRM as IRM
 from .baselines.blockmodels import MMSB as MMSB
+from .baselines.edge_bank import EdgeBank as EdgeBank
 from .datasets.catalogue import list_datasets as list_datasets
 from .evaluation import evaluate as evaluate
 from .generators import collaborations as collaborations

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from linkprob.metrics import METRICS
+from linkprob.metrics import EVERY_METRIC
 from linkprob.style import COLOURS, literal, new_figure, styled
 
 MARKERS = "osD^vPX"
@@ -25,7 +25,7 @@ def plot_comparison(table: pd.DataFrame, metric: str = "auroc") -> Figure:
             range(len(models)), rows[f"{metric}_low"], rows[f"{metric}_high"], color=COLOURS[5], linewidth=3
         )
         axes.plot(rows[metric], range(len(models)), "o", color=COLOURS[0])
-        axes.set(title=view, xlabel=METRICS[metric].label, ylim=(len(models) - 0.5, -0.5))
+        axes.set(title=view, xlabel=EVERY_METRIC[metric].label, ylim=(len(models) - 0.5, -0.5))
         axes.set_yticks(range(len(models)), [literal(model, LABEL_LENGTH) for model in models])
         axes.grid(axis="x", alpha=0.3)
     return figure
@@ -48,7 +48,9 @@ def plot_horizons(tables: pd.DataFrame | Mapping[str, pd.DataFrame], metric: str
                     label=literal(model, LABEL_LENGTH),
                 )
             axes.set(
-                title=f"{literal(title, 40)}: {view}", xlabel="periods ahead", ylabel=METRICS[metric].label
+                title=f"{literal(title, 40)}: {view}",
+                xlabel="periods ahead",
+                ylabel=EVERY_METRIC[metric].label,
             )
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)

@@ -1,8 +1,9 @@
 """The commands that score links: predict, evaluate and explain."""
 
 import json
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,6 +14,7 @@ from experiments.cli.options import (
     Scoring,
     Seed,
     Workers,
+    check_periods,
     check_time_options,
     given,
     input_files,
@@ -24,7 +26,7 @@ from experiments.cli.options import (
 from experiments.cli.output import emit_csv, readable
 from experiments.cli.reading import Reading, announce
 from experiments.predictors.registry import NAMES
-from linkprob.errors import InputError, log, naming
+from linkprob.errors import InputError, naming, require_choice
 from linkprob.io.output import check_destination
 
 _MODEL_HELP = f"file.py:name, or one of {', '.join(NAMES)}."
@@ -42,9 +44,12 @@ def _check_figure(path: Path | None, inputs: list[str]) -> None:
 def predict(
     data: Annotated[str, Argument(help="A file, the name of a benchmark graph, or a saved fit.")],
     *,
-    model: Annotated[str | None, Option(help=_MODEL_HELP + " [default: tcop with times, else lfm]")] = None,
+    model: Annotated[
+        str | None, Option(help=_MODEL_HELP + " [default: by the kind and size of the graph]")
+    ] = None,
     top: Annotated[int | None, Option(help="How many links to list. [default: 20]")] = None,
-    node: Annotated[str | None, Option(help="List only this node's links.")] = None,
+    node: Annotated[list[str] | None, Option(help="List only this node's links. May be repeated.")] = None,
+    each_node: Annotated[bool, Option("--each-node", help="List the best links of every node.")] = False,
     pairs: Annotated[Path | None, Option(help="Score the rows of this table instead.")] = None,
     linked: Annotated[bool, Option("--linked", help="Rank the pairs that are already linked.")] = False,
     approximate: Annotated[
@@ -60,9 +65,7 @@ def predict(
 ) -> None:
     """Write the likeliest new links, or the scores of given pairs, as CSV."""
     if out is not None:
-        check_destination(
-            out, input_files(data, pairs, model, *reading.files, modelling.features, modelling.weights)
-        )
+        check_destination(out, input_files(data, pairs, model, *reading.files, *modelling.files))
     from experiments.prediction import Request
     from linkprob.io.graph_files import read_pairs
     from linkprob.scoring import DEFAULT_TOP
@@ -71,7 +74,8 @@ def predict(
     if pairs is not None:
         refuse("--pairs scores exactly the rows given", top=top)
         wanted = read_pairs(pairs, reading.encoding)
-    request = Request(DEFAULT_TOP if top is None else top, node, wanted, linked, approximate)
+    nodes: Any = node[0] if node and len(node) == 1 else node or None
+    request = Request(DEFAULT_TOP if top is None else top, nodes, wanted, linked, approximate, each_node)
     if data.lower().endswith(".nc"):
         unused = typed(reading, scoring, modelling, sampling) | {"scheduler": workers.scheduler}
         if pairs is not None:
@@ -83,13 +87,18 @@ def predict(
         announce(data, fitted.graph)
         graph, predictor = fitted.graph, None
     else:
-        graph = reading.load(data, beside=pairs)
-        if model is None:
-            model = "lfm" if graph.time is None else "tcop"
-            log.warning(f"using --model {model}")
-        models = predictors([model], scoring, modelling, sampling, progress=True, check=True)
+        # An option that only one model has names that model.
+        model = model or ("lfm" if typed(modelling, sampling) else "tcop" if given(scoring) else None)
+        chosen = partial(
+            predictors, scoring=scoring, modelling=modelling, sampling=sampling, progress=True, check=True
+        )
+        models = {} if model is None else chosen([model])
+        graph = reading.load(data, beside=pairs, models=models)
+        with naming(data):
+            models = models or chosen([request.default_model(graph)])
+        check_periods(graph, modelling, models.values())
         check_time_options(graph, models, scoring, reading.period)
-        predictor = models[model]
+        (predictor,) = models.values()
     with naming(pairs or data):
         request.check(graph, predictor)
     with workers.active():
@@ -103,8 +112,14 @@ def evaluate(
     *,
     model: Annotated[list[str], Option(help=_MODEL_HELP + " May be repeated.")],
     seed: Seed = 0,
-    repeats: Annotated[int | None, Option(help="Splits. [default: 3 static, 1 timed]")] = None,
-    split: Annotated[str | None, Option(help="cells, pairs, keep-connected or time.")] = None,
+    repeats: Annotated[int | None, Option(help="Splits. [default: 3 static, else 1]")] = None,
+    split: Annotated[str | None, Option(help="cells, pairs, keep-connected, links, time or stream.")] = None,
+    test: Annotated[
+        Path | None, Option(help="Your own test pairs, with a value of 1 or 0. DATA is the training graph.")
+    ] = None,
+    candidates: Annotated[
+        str | None, Option(help="Also rank each test link among its ends' other pairs: all or hard.")
+    ] = None,
     test_from: Annotated[
         str | None, Option(help="Test on links from this time on. [default: the last period]")
     ] = None,
@@ -125,17 +140,25 @@ def evaluate(
     workers: Workers,
 ) -> None:
     """Compare models on the same held-out links."""
-    _check_figure(plot, input_files(data, *reading.files))
+    _check_figure(plot, input_files(data, test, *reading.files))
     import experiments
 
     models = predictors(model, scoring, modelling, sampling)
     graph = reading.load(
-        data, split=split, test_from=test_from, test_max_authors=test_max_authors, negatives=negatives
+        data,
+        models=models,
+        split=split,
+        test=test,
+        candidates=candidates,
+        test_from=test_from,
+        test_max_authors=test_max_authors,
+        negatives=negatives,
     )
+    check_periods(graph, modelling, models.values())
     if graph.split == "time":  # the split itself is cut into periods
         check_time_options(graph, models, scoring, period=None)
     else:
-        refuse(f"the split {graph.split} does not go by time", rolling=rolling, horizons=horizons)
+        refuse(f"the split {graph.split} is not cut into periods", rolling=rolling, horizons=horizons)
         check_time_options(graph, models, scoring, reading.period)
     with workers.active():
         table = experiments.evaluate(
@@ -154,14 +177,30 @@ def evaluate(
 
 
 @with_groups
-def explain(data: Data, u: str, v: str, *, out: Figure = None, reading: Reading, scoring: Scoring) -> None:
-    """Show why TCOP gives the pair U, V its score."""
+def explain(
+    data: Data,
+    u: str,
+    v: str,
+    *,
+    model: Annotated[str, Option(help="tcop or supervised.")] = "tcop",
+    out: Figure = None,
+    reading: Reading,
+    scoring: Scoring,
+) -> None:
+    """Show why a model gives the pair U, V its score."""
+    require_choice("model to explain", model, ("tcop", "supervised"))
     _check_figure(out, input_files(data, *reading.files))
     import tcop
 
-    models = predictors(["tcop"], scoring, Modelling(), Sampling())
+    models = predictors([model], scoring, Modelling(), Sampling())
     graph = reading.load(data)
     check_time_options(graph, models, scoring, reading.period)
+    if model == "supervised":
+        refuse("only tcop's explanation has a figure", out=out)
+        graph.cells([(u, v)])
+        fitted = models[model].fit(graph, 0)
+        print(f"{fitted.explain(u, v).round(2).to_string()}\nprobability {fitted.score([(u, v)])[0]:.3g}")
+        return
     explanation = tcop.fit(graph, period=reading.period, **given(scoring)).explain(u, v)
     print(explanation)
     if out is not None:

@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from functools import wraps
@@ -93,6 +93,16 @@ WEIGHT_PRIORS = {
 @dataclass(frozen=True)
 class Modelling:
     link: Annotated[str | None, Option(help="lfm: logit, probit or sparse.")] = None
+    likelihood: Annotated[
+        str | None,
+        Option(help="lfm: poisson, negative-binomial, gaussian or file.py:name, for the links' weights."),
+    ] = None
+    periods: Annotated[
+        bool | None,
+        Option(
+            "--periods/--no-periods", help="lfm-sparse: follow a timed graph period by period. [default: on]"
+        ),
+    ] = None
     features: Annotated[str | None, Option(help=f"lfm: {', '.join(FEATURE_PRIORS)} or file.py:name.")] = None
     weights: Annotated[str | None, Option(help=f"lfm: {', '.join(WEIGHT_PRIORS)} or file.py:name.")] = None
     truncation: Annotated[int | None, Option(help="lfm: the most features. [default: chosen]")] = None
@@ -113,6 +123,11 @@ class Modelling:
         bool, Option("--all-levels", help="lfm: a coefficient for every value of a category.")
     ] = False
 
+    @property
+    def files(self) -> tuple[str | None, ...]:
+        """Where code may come from."""
+        return self.features, self.weights, self.likelihood
+
     def apply(self, model: "LatentFeatureModel") -> "LatentFeatureModel":
         import lfm
         from experiments.predictors.lookup import from_file
@@ -124,6 +139,8 @@ class Modelling:
             elif part in changes:
                 require_choice(f"prior on the {part}", changes[part], classes)
                 changes[part] = getattr(lfm, classes[changes[part]])()
+        if ".py" in changes.get("likelihood", ""):
+            changes["likelihood"] = from_file(changes["likelihood"])
         return replace(model, **changes)
 
 
@@ -187,6 +204,13 @@ def predictors(
         weighting = f" with --weighting {scoring.weighting}" * ("weighting" in given(scoring).keys() - unused)
         raise InputError(f"--{min(unused).replace('_', '-')} does not apply to {', '.join(names)}{weighting}")
     return models
+
+
+def check_periods(graph: "Dataset", modelling: Modelling, models: Iterable[Any]) -> None:
+    """`models` are latent feature models, or predictors that may hold one."""
+    components = [getattr(getattr(model, "model", model), "component", None) for model in models]
+    if graph.time is None or not any(component and component.follows_time for component in components):
+        refuse("only the sparse link on a timed graph has periods", periods=modelling.periods)
 
 
 def check_time_options(

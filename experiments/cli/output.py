@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 OTHER_HEADINGS = {
     "log_likelihood": "log-lik",
+    "weight_log_likelihood": "weight log-lik",
+    "rmse": "RMSE",
     "balanced_accuracy": "bal. acc.",
     "relations_left_out": "left out",
     "seconds": "seconds",
@@ -26,7 +28,7 @@ def emit_csv(table: "pd.DataFrame", out: Path | None) -> None:
 
 def readable(table: "pd.DataFrame") -> str:
     """A table for the terminal; one from `evaluate` is cut down to its main columns."""
-    from linkprob.metrics import METRICS
+    from linkprob.metrics import EVERY_METRIC
 
     if "auroc_low" not in table:
         return table.to_string(index=False, float_format="{:.4g}".format, na_rep="")
@@ -41,7 +43,9 @@ def readable(table: "pd.DataFrame") -> str:
         shown["vs first ± se"] = [
             "" if model == table["model"][0] else text for model, text in zip(table["model"], differences)
         ]
-    names = {"auroc_sd": "sd"} | {name: metric.heading for name, metric in METRICS.items() if name != "auroc"}
+    names = {"auroc_sd": "sd"} | {
+        name: metric.heading for name, metric in EVERY_METRIC.items() if name != "auroc"
+    }
     names |= OTHER_HEADINGS
     shown = shown.join(table[[name for name in names if name in table]].rename(columns=names))
     formats = {"seconds": "{:.1f}".format, "left out": "{:.1f}".format}

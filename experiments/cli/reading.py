@@ -69,9 +69,11 @@ class Reading:
         """What is read beside DATA."""
         return self.nodes, self.left_nodes, self.right_nodes
 
-    def load(self, data: str, *, beside: Path | None = None, **protocol: Any) -> "Dataset":
+    def load(
+        self, data: str, *, beside: Path | None = None, models: dict[str, Any] | None = None, **further: Any
+    ) -> "Dataset":
         """`beside` is a further table that the command reads, which --encoding may be meant for."""
-        from experiments.loading import is_text_file, load
+        from experiments.loading import is_text_file, load_for
         from linkprob.columns import ROLES
         from linkprob.names import SIDES
 
@@ -83,6 +85,6 @@ class Reading:
         if beside is not None and not is_text_file(data):
             options.pop("encoding", None)
         columns = {role: options.pop(role) for role in ROLES if role in options}
-        graph = load(data, columns=columns, **options, **protocol)
+        graph = load_for(models or {}, data, columns=columns, **options, **further)
         announce(data, graph)
         return graph

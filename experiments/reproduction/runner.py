@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from experiments.predictors.registry import as_predictors
-from experiments.reproduction import latent_paper, tcop_paper
+from experiments.reproduction import field, latent_paper, tcop_paper
 from experiments.reproduction.report import write_report, write_result
 from experiments.reproduction.spec import Result
 from experiments.reproduction.study import Study
@@ -24,6 +24,7 @@ BUILDERS = {
     "tcop-appendix-b": tcop_paper.appendix_b,
     "tcop-claims": tcop_paper.claims,
     "side-by-side": tcop_paper.side_by_side,
+    "field": field.field,
 }
 
 

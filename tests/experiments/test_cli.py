@@ -46,7 +46,7 @@ def files(cli):
 
 
 def parse(text):
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip", na_filter=False)
+    return pd.read_csv(io.StringIO(text), converters={"score": float}, na_filter=False)
 
 
 @pytest.mark.parametrize("model", [*NAMES, "own.py:latent", "own.py:Lengths"])
@@ -240,7 +240,7 @@ def test_a_cluster_gives_the_same_results(cli):
     experiments.collaborations(1500, 4).to_csv("more.csv", index=False)
     commands = [
         ("predict", "papers.csv", "--model", "lfm", *SHORT),
-        ("predict", "more.csv"),
+        ("predict", "more.csv", "--model", "tcop"),
         ("evaluate", "families.csv", "--model", "irm", "--json"),
     ]
 
