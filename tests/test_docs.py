@@ -14,7 +14,7 @@ import tcop
 from experiments.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -29,7 +29,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     defined = {"__name__": "example"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), defined)
-    assert {"lfm", "tcop", "linkprob"} & defined.keys()
+    assert {"lfm", "tcop", "linkprob", "experiments"} & defined.keys()
 
 
 def test_documented_commands_and_options_exist():
