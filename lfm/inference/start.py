@@ -24,6 +24,7 @@ KINDS = ("random", "sparse")
 SETTLING_SWEEPS = 20
 SWEEPS_PER_WALK = 5  # in the pilot, of the likelihood's own sites
 REGIONS_PER_ROOT = 1.5  # a sparse start has this many regions times the square root of the nodes
+SPARSE_SHARE = 0.5  # with several relations, a sparse start has this share of a random one's features
 SPARE_COLUMNS = 0.2  # the share that starts empty when the truncation is ours to choose
 
 
@@ -70,8 +71,11 @@ def _first_features(target: Target, kind: str, columns: int, rng: Generator) -> 
     graph = target.program.graph
     if kind == "random":
         return target.likelihood.overfull(_regions(graph, columns, rng), rng), True
-    if len(graph.relations) > 1:  # from regions of the merged graph, chains stay at one feature a node
-        return rng.integers(columns, size=(graph.num_nodes, 1)) == np.arange(columns), True
+    if len(graph.relations) > 1:
+        # Across many relations a node hardly ever gains a feature, so a chain that starts with one a node stays far behind.
+        one_each = rng.integers(columns, size=(graph.num_nodes, 1)) == np.arange(columns)
+        is_kept = rng.random(one_each.shape) < SPARSE_SHARE
+        return one_each | (target.likelihood.overfull(one_each, rng) & is_kept), True
     return _regions(graph, min(columns, round(REGIONS_PER_ROOT * np.sqrt(graph.num_nodes))), rng), False
 
 
