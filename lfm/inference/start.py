@@ -72,7 +72,7 @@ def _first_features(target: Target, kind: str, columns: int, rng: Generator) -> 
     if kind == "random":
         return target.likelihood.overfull(_regions(graph, columns, rng), rng), True
     if len(graph.relations) > 1:
-        # Across many relations a node hardly ever gains a feature, so a chain that starts with one a node stays far behind.
+        # Across many relations a node hardly ever gains a feature, so a start of one each stays far behind.
         one_each = rng.integers(columns, size=(graph.num_nodes, 1)) == np.arange(columns)
         is_kept = rng.random(one_each.shape) < SPARSE_SHARE
         return one_each | (target.likelihood.overfull(one_each, rng) & is_kept), True

@@ -35,7 +35,14 @@ from linkprob.timeline import Timeline
 MANY_NODES, MOST_COLUMNS_WITH_MANY_NODES = 1_000, 64
 FEWEST_SWEEPS, MOST_SWEEPS, SWEEPS_TIMES_LINKS = 300, 900, 30_000_000  # of the first round
 FEWEST_DRAWS, MOST_DRAWS = 5, 250  # of a chain
-MEMBERSHIPS_PER_CHAIN = 2e8  # kept in all its draws, a byte each
+KEPT_MEMBERSHIPS = 1e9  # in all draws, a byte each
+MANY_CHAINS, SHORT_RUN = (
+    12,
+    150,
+)  # with time and many nodes, where each chain keeps the features that it found first
+# With time, a node could put its links down to the background by being very active in no feature, and its
+# activity would then say little about how many links it makes. So by default there is next to no background.
+TIMED_BACKGROUND = 1e-6
 MAX_MEMBERSHIPS = 1e8  # in one draw
 LEAST_RATE = 1e-300
 
@@ -44,6 +51,7 @@ class Sparse(Likelihood):
     name = "sparse link"
     has_main_effects = False
     follows_time = True
+    default_background = 0.0  # which stands for one that is inferred
 
     def link(self, context: Context) -> Link:
         return SparseLink()
@@ -91,7 +99,7 @@ class Sparse(Likelihood):
     def sample_terms(
         self, priors: dict[str, TermPrior], context: Context, terms: Terms, Z: torch.Tensor
     ) -> Tensors:
-        value, number = self._sample_nodes(context, Z), _fixed_intercept(priors)
+        value, number = self._sample_nodes(context, Z), _fixed_intercept(priors) or self.default_background
         with Fixing({"intercept": number} if number else {}):
             background = per_relation("intercept", dist.Gamma(BACKGROUND_SHAPE, BACKGROUND_RATE), context)
         return value | {"intercept": background}
@@ -123,6 +131,7 @@ class Timed(Sparse):
     """Its cells are (T, R, N, N). A node has none before the period of its first link."""
 
     feature_sites = ("membership",)
+    default_background = TIMED_BACKGROUND
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
@@ -157,8 +166,11 @@ class Timed(Sparse):
         return TimedUpdates(graph, setting, self.timeline)
 
     def effort(self, graph: Graph, context: Context) -> Effort:
-        draws = MEMBERSHIPS_PER_CHAIN // (len(self.timeline) * graph.num_nodes * context.num_features)
-        return super().effort(graph, context)._replace(draws=int(np.clip(draws, FEWEST_DRAWS, MOST_DRAWS)))
+        chains, sweeps, draws = super().effort(graph, context)
+        if graph.num_nodes > MANY_NODES:
+            chains, sweeps, draws = MANY_CHAINS, SHORT_RUN, SHORT_RUN // 3
+        room = KEPT_MEMBERSHIPS // (chains * len(self.timeline) * graph.num_nodes * context.num_features)
+        return Effort(chains, sweeps, int(np.clip(room, FEWEST_DRAWS, draws)))
 
 
 def _fixed_intercept(priors: dict[str, TermPrior]) -> float:

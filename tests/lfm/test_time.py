@@ -25,10 +25,8 @@ def test_the_posterior_and_the_forecast_equal_importance_sampling():
     floor, rate, burst_shape, first_shape, first_mean, spread = (
         rng.uniform(*pair, (count, 1)) for pair in limits
     )
-    Z, W, background = (
-        rng.random((count, 3)) < rng.beta(2, 1, (count, 1)),
-        *rng.exponential(size=(2, count, 1)),
-    )
+    Z, W = rng.random((count, 3)) < rng.beta(2, 1, (count, 1)), rng.exponential(size=(count, 1))
+    background = 0.2
     propensity = rng.gamma(spread * np.ones(3)) / spread
     activity, engaged, chances = np.ones((count, 3)), Z, []
     for period in range(4):
@@ -52,12 +50,13 @@ def test_the_posterior_and_the_forecast_equal_importance_sampling():
         features=lfm.StickBreakingIBP(2.0),
         weights=lambda _: dist.Exponential(1.0),
         truncation=1,
+        intercept=background,
     )
     fit = lfm.fit(ROWS, model, chains=1, warmup=100, draws=2500, check=False)
     quantities = [
         (fit.draws["activity_persistence"][0], persistence[:, 0]),
         (fit.draws["staying"][0], staying[:, 0]),
-        (fit.draws["intercept"][0, :, 0], background[:, 0]),
+        (fit.draws["W"][0, :, 0, 0, 0], W[:, 0]),
         (fit.draws["Z"][0, :, 0, 0] * 1.0, Z[:, 0] * 1.0),
         (fit.draws["first_burst_mean"][0], first_mean[:, 0]),
         (np.log(fit.draws["activity_floor"][0]), np.log(floor[:, 0])),
@@ -70,10 +69,14 @@ def test_the_posterior_and_the_forecast_equal_importance_sampling():
     assert_allclose(fit.predict([(0, 1), (0, 2), (1, 2)]), weights @ chances[3], rtol=0.12)
 
 
-@pytest.mark.parametrize("options", [{}, {"directed": True, "relations": 2}])
-def test_geweke(options):
+@pytest.mark.parametrize("intercept, options", [(True, {}), (0.3, {"directed": True, "relations": 2})])
+def test_geweke(intercept, options):
     check = lfm.check_model(
-        Model(link="sparse", weights=STRONG), periods=3, replicates=80, sweeps=3, **options
+        Model(link="sparse", weights=STRONG, intercept=intercept),
+        periods=3,
+        replicates=80,
+        sweeps=3,
+        **options,
     )
     assert check.passed, check
 
