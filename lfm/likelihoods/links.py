@@ -10,7 +10,7 @@ from scipy import special
 
 from lfm.compiled.predictors import cell_predictors
 from lfm.likelihoods.curves import BinaryCurves, Code, Curves
-from lfm.likelihoods.outcomes import Binary, Gaussian, NegativeBinomial, Outcomes, Poisson
+from lfm.likelihoods.outcomes import LEAST_DISPERSION, Binary, Gaussian, NegativeBinomial, Outcomes, Poisson
 from lfm.sites import Sites
 from lfm.terms.design import Terms
 from linkprob.compiled import Array
@@ -84,7 +84,9 @@ class NegativeBinomialLink(AdditiveLink):
     name, kind = "negative-binomial", "discrete"
 
     def outcomes(self, predictor: Array, sites: Sites, relation: Array) -> Outcomes:
-        return NegativeBinomial(_mean_count(predictor, sites), sites["dispersion"][:, relation])
+        return NegativeBinomial(
+            _mean_count(predictor, sites), sites["dispersion"][:, relation] + LEAST_DISPERSION
+        )
 
 
 class GaussianLink(AdditiveLink):

@@ -10,6 +10,9 @@ from scipy import stats
 from linkprob.compiled import Array
 from linkprob.errors import InputError
 
+# Added to every dispersion. Far below it a log-probability is all rounding error, in which a chain can get stuck.
+LEAST_DISPERSION = 1e-6
+
 
 class Outcomes(ABC):
     @abstractmethod

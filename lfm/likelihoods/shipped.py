@@ -12,6 +12,7 @@ from lfm.context import Context, per_relation
 from lfm.likelihoods.base import Setting
 from lfm.likelihoods.dense import DenseLikelihood
 from lfm.likelihoods.links import LINKS, Link
+from lfm.likelihoods.outcomes import LEAST_DISPERSION
 from lfm.likelihoods.own import LikelihoodFunction, OwnLikelihood
 from lfm.likelihoods.tables import OfGaussian, Tabulation
 from lfm.sites import Sites
@@ -58,7 +59,9 @@ def poisson(predictor: torch.Tensor, context: Context) -> dist.TorchDistribution
 
 def negative_binomial(predictor: torch.Tensor, context: Context) -> dist.TorchDistribution:
     """Of variance mean + dispersion mean^2."""
-    dispersion = per_relation("dispersion", dist.Exponential(1.0), context)[..., None, None]
+    dispersion = (
+        per_relation("dispersion", dist.Exponential(1.0), context)[..., None, None] + LEAST_DISPERSION
+    )
     return dist.NegativeBinomial(
         1 / dispersion, logits=_mean_count(predictor, context).log() + dispersion.log()
     )

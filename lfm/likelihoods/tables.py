@@ -109,6 +109,8 @@ class OfFunction(Tabulation):
 
     def _rows(self, sites: Sites, x: Array) -> tuple[Array, Array]:
         rows = self.log_probabilities(sites, self.values, x)
+        # A probability above 1 is rounding error at extreme values of the sites, and would draw a chain there.
+        rows = np.where(rows > LARGEST_ERROR, -np.inf, rows)
         return rows[:, 0], rows[:, 1:].reshape(-1, len(x))
 
     def _filled(self, sites: Sites) -> Table:

@@ -249,6 +249,14 @@ def test_repeated_rows_are_counted():
     assert_array_equal(lfm.fit(rows, Model(likelihood="poisson"), **SHORT).graph.link_weights, [3, 1, 1])
 
 
+def test_a_vanishing_dispersion_gives_the_poisson_likelihood():
+    graph = nx.karate_club_graph()
+    fit = lfm.fit(graph, Model(likelihood="negative-binomial", fixed={"dispersion": 1e-17}), **SHORT)
+    cells = fit.graph.space.every_cell()
+    counts, means = nx.to_numpy_array(graph, list(fit.nodes))[*cells[:, 1:].T], fit.pooled.means(cells)
+    assert_allclose(fit.stats["log_lik"].ravel(), stats.poisson.logpmf(counts, means).sum(axis=1), rtol=1e-4)
+
+
 LIKELIHOODS = ["poisson", "negative-binomial", "gaussian", often_zero, lfm.PartlyRecorded()]
 
 
