@@ -98,7 +98,8 @@ def _supervised(study: Study) -> pd.DataFrame:
         "supervised without TCOP": Supervised(without=("tcop", "cop")),
         TCOP: "tcop",
     }
-    return study.once("supervised", lambda: _across_graphs(study, models))
+    graphs = study.settings("tcop-supervised").get("graphs")
+    return study.once("supervised", lambda: _across_graphs(study, models, graphs))
 
 
 def supervised(study: Study, spec: Spec) -> Result:
