@@ -5,7 +5,7 @@ hundred of them reach to a billion.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def _piece(table: Table, x: float) -> int:
     far = (
         (_NEAR_OCTAVES << table.detail) + (bits >> (_MANTISSA - _FAR_DETAIL)) - (_NEAR_OCTAVES << _FAR_DETAIL)
     )
-    outwards: int = max(min(bits >> (_MANTISSA - table.detail), far, half - 1), 0)
+    outwards: Any = max(min(bits >> (_MANTISSA - table.detail), far, half - 1), 0)
     return np.uint64(half + (outwards ^ -int(x < 0)))  # type: ignore[return-value]
 
 
