@@ -34,6 +34,7 @@ RESERVED = (
     "curves",
     "cell_scale",
     "entry",
+    "Z_levels",
 )
 
 

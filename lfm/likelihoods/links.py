@@ -135,11 +135,12 @@ class SparseLink(RateLink):
     def ceilings(self, sites: Sites) -> Array:
         """A weight is at most the geometric mean of its row's and its column's largest; then Cauchy and Schwarz."""
         squares = np.zeros((sites["W"].shape[1], 2, sites["Z"].shape[1]))
-        for Z, W, activity, intercept in zip(sites["Z"], sites["W"], sites["activity"], sites["intercept"]):
+        parts = (sites[name] for name in ("Z", "W", "activity", "intercept"))
+        for levels, Z, W, activity, intercept in zip(_levels(sites), *parts):
             held = Z.any(axis=0)
             W = W[:, held][:, :, held].astype(float)
             largest = np.stack([W.max(axis=2, initial=0), W.max(axis=1, initial=0)], axis=1)
-            affinity = (np.sqrt(largest) @ Z[:, held].T.astype(float)) ** 2
+            affinity = (np.sqrt(largest) @ levels[Z[:, held].T]) ** 2
             squares += activity[:, None].astype(float) ** 2 * (intercept[:, None, None] + affinity)
         return np.sqrt(squares / len(sites["Z"]))
 
@@ -160,31 +161,34 @@ class HistoryLink(RateLink):
         return total
 
     def ahead(self, sites: Sites) -> tuple[Sites, Link]:
-        """The next period: its memberships are drawn, and its activities and bursts are left to be summed out."""
-        rng, engaged = np.random.default_rng(0), np.zeros(sites["Z"].shape, np.int8)
-        for draw, (Z, latest) in enumerate(zip(sites["Z"], sites["membership"][:, -1])):
-            held = np.nonzero(Z)
-            chance = np.where(latest[held], sites["staying"][draw], sites["joining"][draw])
-            engaged[draw][held] = rng.random(len(chance)) < chance
+        """The next period, in which a membership is replaced by its chance."""
+        levels = np.column_stack([np.zeros(len(sites["Z"])), sites["joining"], sites["staying"]])
+        Z = sites["Z"] + (sites["Z"] & sites["membership"][:, -1])
+        counts = np.array([[(draw == level).sum(axis=1) for level in (1, 2)] for draw in Z])
+        engaged, squares = (np.einsum("dl,dln->dn", levels[:, 1:] ** power, counts) for power in (1, 2))
+        typical_chance = np.divide(squares, engaged, out=np.ones(engaged.shape), where=squares > 0)[:, None]
         persistence, rate, floor = (
             sites[name][:, None, None] for name in ("activity_persistence", "activity_rate", "activity_floor")
         )
         shape = rate * persistence * sites["activity"][:, -1] + floor
         shapes = shape, sites["burst_shape"][:, None, None]
         coming = {
-            "Z": engaged,
+            "Z": Z,
+            "Z_levels": levels,
             "activity": sites["propensity"] * shape / rate,
             "log_mean": sum(special.digamma(part + 1) - np.log(part) for part in shapes),
+            "typical_chance": np.broadcast_to(typical_chance, shape.shape),
             "log_variance": sum(special.polygamma(1, part + 1) for part in shapes),
         }
         return {name: sites[name] for name in ("W", "intercept")} | coming, ForecastLink()
 
 
 class ForecastLink(SparseLink):
-    """With the coming activities and bursts summed out, as drawing them would make the predictions noisy.
+    """With the coming memberships, activities and bursts summed out, as drawing them would make predictions noisy.
 
     For a rate m X, where X has mean 1, P = m E[(1 - exp(-m Y)) / (m Y)], where Y is X weighted by its size.
-    Here log Y is a sum of four logarithms of Gamma variables, and is taken as Gaussian.
+    The activities and bursts add four logarithms of Gamma variables to log Y, whose sum is taken as Gaussian.
+    The memberships multiply Y by their mean square over their squared mean, as if each node had one feature.
     """
 
     def predictors(self, sites: Sites, terms: Terms, cells: Array) -> Array:
@@ -194,16 +198,27 @@ class ForecastLink(SparseLink):
             for name in ("log_mean", "log_variance")
         )
         rate, spread, chance = super().predictors(sites, terms, cells), np.sqrt(variance), 0.0
+        activity, engaged = (
+            sites[name][:, relation, source] * sites[name][:, relation, target]
+            for name in ("activity", "typical_chance")
+        )
+        of_features = 1 - activity * sites["intercept"][:, relation] / np.maximum(rate, 1e-300)
+        mean += np.log1p(of_features**2 * (1 / engaged - 1))
         for point, weight in zip(_POINTS, _WEIGHTS / _WEIGHTS.sum()):
             factor = np.exp(mean + spread * point)
             chance += weight * _some_event(rate * factor) / factor
         return np.minimum(-np.log1p(-np.minimum(chance, 1 - 1e-16)), rate)
 
 
+def _levels(sites: Sites) -> Array:
+    """(draws, values): what each value in Z stands for. In a forecast, that is a chance of being engaged."""
+    return sites["Z_levels"] if "Z_levels" in sites else np.tile([0.0, 1.0], (len(sites["Z"]), 1))
+
+
 def _combined(sites: Sites, own: Array, intercept: Array, cells: Array, multiply: bool) -> Array:
     relation, source, target = (np.ascontiguousarray(column, dtype=np.int64) for column in cells.T)
     Z, W = np.ascontiguousarray(sites["Z"]), np.ascontiguousarray(sites["W"], dtype=float)
-    return cell_predictors(Z, W, own, intercept, relation, source, target, multiply)
+    return cell_predictors(Z, _levels(sites), W, own, intercept, relation, source, target, multiply)
 
 
 LOGIT = SymmetricLink("logit", special.expit, special.log_expit)
