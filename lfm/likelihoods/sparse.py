@@ -36,10 +36,8 @@ MANY_NODES, MOST_COLUMNS_WITH_MANY_NODES = 1_000, 64
 FEWEST_SWEEPS, MOST_SWEEPS, SWEEPS_TIMES_LINKS = 300, 900, 30_000_000  # of the first round
 FEWEST_DRAWS, MOST_DRAWS = 5, 250  # of a chain
 KEPT_MEMBERSHIPS = 1e9  # in all draws, a byte each
-MANY_CHAINS, SHORT_RUN = (
-    12,
-    150,
-)  # with time and many nodes, where each chain keeps the features that it found first
+# With time and many nodes a chain keeps the features that it found first, so only more chains improve a forecast.
+FEWEST_SHORT_CHAINS, MOST_SHORT_CHAINS, SHORT_RUN = 12, 40, 45
 # With time, a node could put its links down to the background by being very active in no feature, and its
 # activity would then say little about how many links it makes. So by default there is next to no background.
 TIMED_BACKGROUND = 1e-6
@@ -167,10 +165,11 @@ class Timed(Sparse):
 
     def effort(self, graph: Graph, context: Context) -> Effort:
         chains, sweeps, draws = super().effort(graph, context)
+        room = KEPT_MEMBERSHIPS // (len(self.timeline) * graph.num_nodes * context.num_features)
         if graph.num_nodes > MANY_NODES:
-            chains, sweeps, draws = MANY_CHAINS, SHORT_RUN, SHORT_RUN // 3
-        room = KEPT_MEMBERSHIPS // (chains * len(self.timeline) * graph.num_nodes * context.num_features)
-        return Effort(chains, sweeps, int(np.clip(room, FEWEST_DRAWS, draws)))
+            chains = int(np.clip(room // FEWEST_DRAWS, FEWEST_SHORT_CHAINS, MOST_SHORT_CHAINS))
+            sweeps, draws = SHORT_RUN, SHORT_RUN // 3
+        return Effort(chains, sweeps, int(np.clip(room // chains, FEWEST_DRAWS, draws)))
 
 
 def _fixed_intercept(priors: dict[str, TermPrior]) -> float:
