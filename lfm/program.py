@@ -76,12 +76,20 @@ class Program:
         return self.component.link(self.context)
 
     @cached_property
+    def _first_draw(self) -> tuple[Sites, frozenset[str]]:
+        trace = self.trace(self.parameters, np.random.default_rng(0))
+        held = (name for name, site in trace.nodes.items() if self.is_state(site) and site["is_observed"])
+        return self._state_in(trace), frozenset(held)
+
+    @property
+    def example(self) -> Sites:
+        """A seeded draw of a chain's state. It is shared, so it must not be changed."""
+        return self._first_draw[0]
+
+    @property
     def held(self) -> frozenset[str]:
         """The sites of a chain's state that are conditioned on, or deterministic."""
-        trace = self.trace(self.parameters, np.random.default_rng(0))
-        return frozenset(
-            name for name, site in trace.nodes.items() if self.is_state(site) and site["is_observed"]
-        )
+        return self._first_draw[1]
 
     def is_state(self, site: Any) -> bool:
         """Whether a chain holds this site's value."""
@@ -140,7 +148,10 @@ class Program:
 
     def prior_sites(self, rng: Generator) -> Sites:
         """One draw of a chain's whole state."""
-        sites = values_of(self.trace(self.parameters, rng), self.is_state)
+        return self._state_in(self.trace(self.parameters, rng))
+
+    def _state_in(self, trace: Any) -> Sites:
+        sites = values_of(trace, self.is_state)
         if "links" in sites:
             raise InputError("a prior cannot call a site 'links'; rename it")
         return self.as_state(sites)

@@ -31,11 +31,13 @@ def checked_target(model: LatentFeatureModel, graph: Graph, num_features: int | 
     with_links = cells <= (MAX_DENSE_CELLS if is_changed else CELLS_WORTH_CHECKING)
     if is_changed and not with_links:
         raise _refusal(program, "its own parameters() cannot be checked on a graph of this size")
-    checked = 0
+    # Without the links, and with no Python prior whose sites could vary from draw to draw, one point tells all.
+    points = POINTS if with_links or target.runs_python else 1
+    claimed, checked = _composed_sites(program) if is_changed else program.example, 0
     for _ in range(MOST_TRIES):
         trace = program.trace(program.whole if with_links else program.parameters, rng)
         sites = values_of(trace, program.is_state)
-        _require_known_sites(program, sites)
+        _require_known_sites(program, sites, claimed)
         ours, theirs = target.log_priors(sites), log_densities(trace)
         if with_links:
             ours["links"] = target.log_likelihood(program.as_state(sites))
@@ -43,7 +45,7 @@ def checked_target(model: LatentFeatureModel, graph: Graph, num_features: int | 
                 continue  # as under a Poisson mean of exp(40): both call it impossible, and that tells little
         _require_equal(target, theirs, ours)
         checked += 1
-        if checked == POINTS:
+        if checked == points:
             return target
     if not checked:
         raise _refusal(program, f"the graph is impossible at each of {MOST_TRIES} draws from its prior")
@@ -65,15 +67,19 @@ def _check_fixed_values(program: Program) -> None:
             raise InputError(f"the site {name!r} is conditioned on a value outside its prior's support")
 
 
-def _require_known_sites(program: Program, sites: Sites) -> None:
-    """The kernels check no bounds, so shapes come first."""
+def _composed_sites(program: Program) -> Sites:
+    """Those of the components alone, whatever a subclass has made of them."""
     model, context, terms = program.model, program.context, program.terms
 
     def composed() -> None:
         LatentFeatureModel.parameters(model, context, terms)
         program.likelihood_sites()
 
-    claimed = values_of(traced(composed, np.random.default_rng(0)), program.is_state)
+    return values_of(traced(composed, np.random.default_rng(0)), program.is_state)
+
+
+def _require_known_sites(program: Program, sites: Sites, claimed: Sites) -> None:
+    """The kernels check no bounds, so shapes come first."""
     for name in sites.keys() - claimed.keys():
         raise _refusal(program, f"no move updates its site {name!r}")
     for name, value in claimed.items():

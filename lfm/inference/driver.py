@@ -47,7 +47,8 @@ class Driver:
 
     def __post_init__(self) -> None:
         self.target = checked_target(self.model, self.graph)
-        self.identity = asdict(self.request) | identity_of(self.model, self.target.program)
+        if self.checkpoint:
+            self.identity = asdict(self.request) | identity_of(self.model, self.target.program)
         self.growing = not self.model.truncation and may_grow(self.target)
 
     def fit(self) -> Samples:
@@ -81,7 +82,7 @@ class Driver:
 
     def _started(self) -> Run:
         schedule = choose_schedule(self.target, self.request, self.batch or self._batch())
-        require_room_for_draws(self.target.program.prior_sites(np.random.default_rng(0)), schedule)
+        require_room_for_draws(self.target.program.example, schedule)
         tasks = []
         for index in range(schedule.chains):
             rng, start = schedule.rng(index), self.start or KINDS[index % len(KINDS)]

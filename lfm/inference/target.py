@@ -43,7 +43,7 @@ class Target:
         own = Named(component.name, component.sample_own_sites)
         self.own_sites = LikelihoodSites(Conditioned(own, fixed), self.context)
         self.coupled = [part for part in (*self.terms, self.weights) if isinstance(part, Coupled)]
-        example = program.prior_sites(np.random.default_rng(0))
+        example = program.example
         self._setting = Setting(self.context, program.terms, self.terms, self.free, program.held, example)
         self.observe(program.graph)
         weights = self.weights.elementwise(example)
