@@ -46,7 +46,7 @@ def pairs_three_steps_apart(
     """As `near_pairs`."""
     walks = adjacency.by_node(adjacency.volume[adjacency.rows.neighbours])
     steps = np.minimum(walks[: adjacency.space.num_left], len(adjacency.rows.neighbours)).sum()
-    return _sample(adjacency, partial(_visit_across, adjacency.rows), steps, limit, rng, effort)
+    return _sample(adjacency, partial(_visit_three_steps, adjacency.rows), steps, limit, rng, effort)
 
 
 def _sample(
@@ -151,7 +151,7 @@ def _visit(
 
 
 @kernel
-def _visit_across(rows: Rows, sources: Array, ends: Array, ordinals: Array) -> tuple[Array, Array]:
+def _visit_three_steps(rows: Rows, sources: Array, ends: Array, ordinals: Array) -> tuple[Array, Array]:
     """As `_visit`, for the later nodes at distance 3."""
     frontier = new_frontier(len(rows.starts))
     counts, picked = np.empty(len(sources), np.int64), np.empty(len(ordinals), np.int32)

@@ -29,7 +29,7 @@ def _sparse_link(graph: Graph) -> Callable[[], object]:
     return partial(
         lfm.fit,
         graph,
-        lfm.LatentFeatureModel(link="sparse"),
+        lfm.LatentFeatureModel(link="sparse", periods=False),
         chains=1,
         warmup=19,
         draws=1,

@@ -6,9 +6,8 @@ import numpy as np
 
 from linkprob.compiled import Array, called, inner
 
-LAZINESS = (
-    0.05  # the share of flips not tried: without it, an entry that nothing favours would only alternate
-)
+# The share of flips not tried: without it, an entry that nothing favours would only alternate.
+LAZINESS = 0.05
 
 
 class FeatureLaw(NamedTuple):

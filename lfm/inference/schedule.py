@@ -14,10 +14,8 @@ from lfm.likelihoods.base import Effort
 from linkprob.errors import require_count
 
 ENTRYWISE_EFFORT = Effort(chains=4, sweeps=600, draws=100)  # for a prior that is called for each entry of Z
-FEWEST_BATCHES, FIRST_ROUND_SHARE = (
-    375,
-    0.25,
-)  # in the first round, unless that takes over this share of the budget
+# The first round has so many batches, unless they would take over this share of the budget.
+FEWEST_BATCHES, FIRST_ROUND_SHARE = 375, 0.25
 LENGTHS = ("chains", "warmup", "draws", "thin", "seed")  # what a user may say of a schedule
 WORK_BUDGET = 125e9  # operations, over all chains: about a minute on two cores
 LEAST_GROWTH, MOST_GROWTH = 2.0, 10.0  # of the sampling from one round to the next
@@ -63,10 +61,8 @@ class Request:
 
 
 def choose_schedule(target: Target, request: Request, batch: int) -> Schedule:
-    program, (chains, warmup, draws, thin, seed) = (
-        target.program,
-        (getattr(request, name) for name in LENGTHS),
-    )
+    program = target.program
+    chains, warmup, draws, thin, seed = (getattr(request, name) for name in LENGTHS)
     effort = program.component.effort(program.graph, program.context)
     effort = effort if target.features.independent_rows else ENTRYWISE_EFFORT
     sweeps = effort.sweeps

@@ -10,11 +10,8 @@ from lfm.compiled.sparse_weights import ACTIVITY_SHAPE
 from lfm.context import Context, per_relation, sample_site
 from linkprob.timeline import Timeline
 
-ENGAGING = (
-    "joining",
-    "staying",
-    "entering",
-)  # the chances of being engaged after "off", after "on", and at first
+# The chances of being engaged after "off", after "on", and at first.
+ENGAGING = ("joining", "staying", "entering")
 # Under a lower floor, the activity of an idle node would underflow.
 UNIFORM_PRIORS = {
     **dict.fromkeys(ENGAGING, (0.0, 1.0)),

@@ -30,13 +30,8 @@ PILOT_SHAPE = 5.0
 NODES_PER_SPLIT = 4  # a sweep tries a split or merge for every so many nodes
 LINKS_FOR_SPLITS = 300_000  # a try reads a fixed share of the links, so tries times links stays below this
 # Operations in one sweep, roughly.
-WORK_PER_ENTRY, WORK_PER_LINK, WORK_PER_LINK_AND_COLUMN, WORK_PER_UNKNOWN, WORK_PER_WEIGHT = (
-    25,
-    300,
-    4,
-    150,
-    30,
-)
+WORK_PER_ENTRY, WORK_PER_UNKNOWN, WORK_PER_WEIGHT = 25, 150, 30
+WORK_PER_LINK, WORK_PER_LINK_AND_COLUMN = 300, 4
 LEAST_WORK_PER_SPLIT, WORK_PER_SPLIT_AND_LINK = 5_000, 8
 
 

@@ -34,10 +34,8 @@ FIRST_RATES = {
 }
 PATHS = ("activity", "burst")
 Density = Callable[[dict[str, float]], float]  # a log density, as a function of the rates
-SLICE_WIDTH, WIDEST_SLICE = (
-    8.0,
-    3.0,
-)  # on the log scale; the first is divided by the root of the number of terms
+# On the log scale. The first is divided by the root of the number of terms.
+SLICE_WIDTH, WIDEST_SLICE = 8.0, 3.0
 WORK_PER_ROW, WORK_PER_ROW_AND_COLUMN, WORK_PER_MEMBERSHIP, WORK_IN_PYTHON = 600, 4, 5, 400_000
 
 
@@ -167,9 +165,8 @@ class TimedUpdates(SparseUpdates):
         sites["membership"] = np.zeros(sites["membership"].shape, np.int8)
         sites["membership"][self.period, self.node] = state.Z
         for name, by_row in zip(PATHS, (lives.level, lives.burst)):
-            sites[name] = rng.gamma(
-                ACTIVITY_SHAPE, 1 / ACTIVITY_SHAPE, sites[name].shape
-            )  # the prior before entry
+            # Before a node enters, they follow the prior.
+            sites[name] = rng.gamma(ACTIVITY_SHAPE, 1 / ACTIVITY_SHAPE, sites[name].shape)
             sites[name][self.period, :, self.node] = by_row.T
         sites |= {name: np.array(value) for name, value in rates.items()} | self._group_sites(groups, packed)
         return {"acceptance_rate": 1.0, "entries_flipped": flips / chain.batch}

@@ -25,9 +25,8 @@ class Samples:
     dims: Dims  # of each, after chain and draw
     stats: Sites  # the moves' statistics, (chain, draw)
     settings: dict[str, Any]
-    extras: Sites = field(
-        default_factory=dict
-    )  # what the link needs beside them, (chain, draw, ...) or (1, 1, ...)
+    # What the link needs beside them, (chain, draw, ...) or (1, 1, ...).
+    extras: Sites = field(default_factory=dict)
     # The next three are None once loaded: a saved fit holds no code.
     model: Any = None
     live_link: Link | None = None

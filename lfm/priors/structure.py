@@ -70,7 +70,7 @@ class Separate:
 
     def collapse(self, sites: Sites, rng: Generator) -> Collapsed:
         values, (nodes, K) = self._candidates(sites, rng), self.general.context.feature_shape
-        pi = np.clip(self.general.output_given(sites | {self.site: values}).T, 1e-300, 1 - 1e-16, order="C")
+        pi = _inside_unit(self.general.output_given(sites | {self.site: values}).T)
         log_on, log_off = np.log(pi), np.log1p(-pi)
 
         def restore(counts: Array, chosen: int) -> tuple[Sites, None]:
@@ -78,8 +78,7 @@ class Separate:
             picks = (weights + rng.gumbel(size=weights.shape)).argmax(axis=1)
             return {self.site: values[picks, np.arange(K)]}, None
 
-        by_count = ensembles.count_weights(log_on, log_off, nodes)
-        return Collapsed(FeatureLaw.of_counts(by_count[None], np.arange(K), np.zeros(1), 0), restore)
+        return Collapsed(_law_by_column(ensembles.count_weights(log_on, log_off, nodes)), restore)
 
 
 @dataclass
@@ -106,12 +105,10 @@ class Conjugate:
 
     def _draw(self, sites: Sites, counts: Array, rng: Generator) -> Sites:
         on, off = self._shapes(sites)
-        return {self.site: np.clip(rng.beta(on + counts, off + len(sites["Z"]) - counts), 1e-300, 1 - 1e-16)}
+        return {self.site: _inside_unit(rng.beta(on + counts, off + len(sites["Z"]) - counts))}
 
     def collapse(self, sites: Sites, rng: Generator) -> Collapsed:
-        nodes, K = sites["Z"].shape
-        by_count = np.ascontiguousarray(self._log_weights(sites, np.arange(nodes + 1)[:, None]).T)
-        law = FeatureLaw.of_counts(by_count[None], np.arange(K), np.zeros(1), 0)
+        law = _law_by_column(self._log_weights(sites, np.arange(len(sites["Z"]) + 1)[:, None]).T)
         return Collapsed(law, lambda counts, _: (self._draw(sites, counts, rng), None))
 
     def walk_others(self, chain: Chain, rng: Generator) -> Sites:
@@ -174,6 +171,18 @@ def _is_leaf(general: GeneralUpdate, site: str, point: Sites, other: Sites) -> b
     own = prior.log_prob(torch.from_numpy(point[site])).sum().item()
     is_plain = bool(np.isclose(own, before[site], atol=1e-4))  # neither scaled nor masked
     return is_plain and all(before[name] == after[name] for name in before.keys() - {site})
+
+
+def _inside_unit(probabilities: Array) -> Array:
+    """So that both logarithms are finite."""
+    return np.clip(probabilities, 1e-300, 1 - 1e-16, order="C")
+
+
+def _law_by_column(by_count: Array) -> FeatureLaw:
+    """From (K, N + 1) log weights of each column's counts."""
+    return FeatureLaw.of_counts(
+        np.ascontiguousarray(by_count)[None], np.arange(len(by_count)), np.zeros(1), 0
+    )
 
 
 def _close(first: Array | float, second: Array | float) -> bool:

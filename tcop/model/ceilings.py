@@ -15,9 +15,8 @@ from tcop.model.potentials import Local, trailing_zeros
 # Both cover proportional fitting that stops early. Its errors multiply in the second ceiling.
 MARGIN = 1.1
 MARGIN_OF_PRODUCTS = 2.0
-LEAST_ALL_OFF = (
-    0.1  # below this, a few nodes hold so much of the weight that the activity is the better bound
-)
+# Below this, a few nodes hold so much of the weight that the activity is the better bound.
+LEAST_ALL_OFF = 0.1
 
 
 def joint_bounds(history: History, weights: Array, size: int, max_length: int) -> Bounds:
