@@ -10,6 +10,7 @@ import numpy as np
 from experiments.predictors.learning.classifiers import (
     Examples,
     default_classifier,
+    forecast_classifier,
     shift_to,
     stratified_log_odds,
     stream_classifier,
@@ -30,10 +31,8 @@ from tcop.catalogue import BUILT_IN_MEASURES
 
 # The cost of these two grows with the graph for every pair. The walks say what they would.
 FEATURES = tuple(name for name in BUILT_IN_MEASURES if name not in ("rooted-pagerank", "propflow"))
-LATENT_FEWEST_LINKS, LATENT_MOST_CELLS = (
-    1_000,
-    60_000,
-)  # where it is tried: enough to judge by, and quick to fit
+# Where the latent feature model is tried: there is enough to judge it by, and it is quick to fit.
+LATENT_FEWEST_LINKS, LATENT_MOST_CELLS = 1_000, 60_000
 LATENT_RUN = {"chains": 2, "warmup": 100, "draws": 50, "thin": 3}
 LATENT_LESSONS, LATENT_SHARE, LATENT_LEAST_GAIN = 2, 0.35, 0.001
 
@@ -59,7 +58,7 @@ class Supervised:
         *,
         without: Collection[str] = (),
         extra: Mapping[str, Any] | None = None,
-        periods: int = 3,
+        periods: int = 5,
         latent: bool = True,
     ) -> None:
         for name in without:
@@ -80,11 +79,10 @@ class Supervised:
     def fit(self, train: Graph, seed: int = 0) -> NewLinkModel | StreamModel:
         self.check_graph(train)
         data = Dataset.of(train)
-        forecasts = data.split != "stream" and is_forecast(data)
-        default = stream_classifier if data.split == "stream" else default_classifier
-        classifier = default(seed) if self.classifier is None else self.classifier
         if data.split == "stream":
-            return learn_stream(data, classifier, seed)
+            return learn_stream(data, self._classifier(stream_classifier(seed)), seed)
+        forecasts = is_forecast(data)
+        classifier = self._classifier(forecast_classifier(seed) if forecasts else default_classifier(seed))
         tasks, inputs_of = lessons(data, self.periods, seed), partial(self._inputs, seed=seed)
         examples, kinds = _examples(tasks, inputs_of), kinds_in(data)
         calibrating = examples.lessons == 0 if forecasts else np.ones(len(examples.labels), bool)
@@ -98,6 +96,9 @@ class Supervised:
         if self.latent and is_small and _latent_pays(tasks, examples, classifier, kinds, seed):
             return replace(model, latent=_latent_fit(data, seed), latent_share=LATENT_SHARE)
         return model
+
+    def _classifier(self, default: Any) -> Any:
+        return default if self.classifier is None else self.classifier
 
     def _inputs(self, graph: Graph, seed: int) -> PairInputs:
         extra = {label: predictor.fit(graph, seed) for label, predictor in self.extra.items()}

@@ -36,6 +36,11 @@ def default_classifier(seed: int) -> Any:
     return VotingClassifier([("linear", linear), ("trees", trees)], voting="soft")
 
 
+def forecast_classifier(seed: int) -> Any:
+    """A graph drifts from one period to the next, and simpler rules carry over better."""
+    return default_classifier(seed).set_params(weights=[3, 2], trees__max_depth=3, trees__max_features=0.2)
+
+
 def stream_classifier(seed: int) -> Any:
     """A stream has many examples, and thresholds in time that deeper trees can find."""
     return HistGradientBoostingClassifier(

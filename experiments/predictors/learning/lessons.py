@@ -13,7 +13,8 @@ from linkprob.errors import InputError
 from linkprob.graph import distinct
 from tcop.tuning import LARGE_PAPER
 
-NEGATIVES = 30_000  # of each kind, in a period
+NEGATIVES = 30_000  # the most of each kind
+PERIOD_NEGATIVES = 5_000  # of each kind; several periods teach more than many pairs of one
 FOLDS, FEWEST_FOLDS = 10, 2
 ENOUGH_LINKS = 20_000  # held out over all folds; a large graph needs fewer folds for them
 NEGATIVES_PER_LINK, FEWEST_NEGATIVES = 2, 1_000  # of each kind, in a fold
@@ -29,7 +30,7 @@ def lessons(data: Dataset, periods: int, seed: int) -> list[Task]:
     tasks = []
     if is_forecast(data):
         protocol = Protocol(
-            split="time", period=data.period, negatives=NEGATIVES, test_max_authors=LARGE_PAPER
+            split="time", period=data.period, negatives=PERIOD_NEGATIVES, test_max_authors=LARGE_PAPER
         )
         for back in range(periods):
             with suppress(InputError):  # the history is shorter, or this period has nothing to learn from

@@ -25,14 +25,17 @@ from tcop.tuning import START
 
 Inputs = dict[str, Array]  # by name; each is (cells,), or (cells, columns) where several belong together
 NODE_HALF_LIVES = (0.5, 2)  # in periods
-WALK_HALF_LIFE = 2.0
+WALK_HALF_LIFE, SHORT_HALF_LIFE = 2.0, 0.4
+LATEST_ALLOCATION = "decayed allocation of the latest links"
 FAR, MIDDLE, NEAR, REVERSE = range(4)  # the kinds of pair that are sampled, and so learnt, apart
 
 # Inputs are logarithms. These stand in for 0, a little below each input's usual values.
 NODE_FLOOR = 0.02
 USUAL_FLOOR = 1e-4
 WALK_FLOOR = 1e-3
-FLOORS = {"tcop": 1e-9, "cop": 1e-9, "katz": 1e-10, "decayed-allocation": 1e-10, "t-flow": 1e-10}
+FLOORS = {"tcop": 1e-9, "cop": 1e-9} | dict.fromkeys(
+    ("katz", "decayed-allocation", "t-flow", LATEST_ALLOCATION), 1e-10
+)
 EXTRA_SCALE = 1e9  # other models' scores may have either sign, so arcsinh takes the logarithm's place
 REPEATED_WITHOUT_TIME = ("cop", "time-score", "link-score")  # without times, other inputs say what these do
 
@@ -51,6 +54,10 @@ class PairInputs:
             for name in measures
             if applies_to(name, graph) and (is_timed or name not in REPEATED_WITHOUT_TIME)
         }
+        if is_timed and "decayed-allocation" in self.scorers:
+            self.scorers[LATEST_ALLOCATION] = tcop.fit(
+                self.history, "decayed-allocation", half_life=SHORT_HALF_LIFE, gamma=START.gamma
+            )
         self._weights = self.history.weights("decay", WALK_HALF_LIFE, START.gamma)
         self._clustering, self._ball, self._component = surroundings(self.history)
 
@@ -137,8 +144,29 @@ class PairInputs:
                 "recent degree": recent,
                 "time since a link": idle + 1,
                 "time since the first link": tenure + 1,
+                "size of recent papers": self._paper_sizes(),
+                "share of the partners' links": self._share_of_partners(),
             }
         return {name: np.log(values + NODE_FLOOR) for name, values in facts.items()}
+
+    def _paper_sizes(self) -> Array:
+        graph = self.history.graph
+        fading = np.repeat(0.5**self.history.event_ages, graph.sizes)
+        authors = np.bincount(
+            graph.members, fading * np.repeat(graph.paper_sizes, graph.sizes), graph.num_nodes
+        )
+        return _ratio(authors, np.bincount(graph.members, fading, graph.num_nodes))
+
+    def _share_of_partners(self) -> Array:
+        """The chance that a walk of two steps comes back: high for the head of a group, low for its members."""
+        history = self.history
+        weights = history.weights("decay", *START)
+        strength = history.by_node(weights)
+        return _ratio(history.by_node(weights * _ratio(weights, strength[history.rows.neighbours])), strength)
+
+
+def _ratio(part: Array, whole: Array) -> Array:
+    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
 
 
 def kinds_in(graph: Graph) -> list[int]:

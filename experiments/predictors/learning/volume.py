@@ -15,10 +15,8 @@ from linkprob.graph import Graph
 from linkprob.timeline import Timeline
 from tcop.tuning import LARGE_PAPER
 
-WINDOW, TREND = (
-    4,
-    0.5,
-)  # a line through so many periods' logarithms; the share of its slope that is expected again
+WINDOW = 4  # a line is laid through so many periods' logarithms
+TREND = 0.5  # the share of its slope that is expected again
 USUAL_ERROR, USUAL_ERROR_WEIGHT = 0.22, 4  # of the logarithm, and for how many periods' errors that stands
 RECENT_ERRORS = 3
 COVERAGE = 0.9
