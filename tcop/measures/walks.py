@@ -84,6 +84,7 @@ class TFlow(FarReaching):
 
     pairs_per_block = 2_000
     uses_time = True
+    sideways = 0.0  # the share that is passed on of what a node gets from its own level
 
     def __init__(self, history: History, *, alpha: float = 0.1, depth: int = 3) -> None:
         super().__init__(history)
@@ -111,7 +112,12 @@ class TFlow(FarReaching):
 
     def score_positions(self, source: Array, target: Array) -> Array:
         flows = self.in_blocks(
-            _flow, np.append(source, target), np.append(target, source), *self._arcs, self.depth
+            _flow,
+            np.append(source, target),
+            np.append(target, source),
+            *self._arcs,
+            self.depth,
+            self.sideways,
         )
         return (flows[: len(source)] + flows[len(source) :]) / 2
 
@@ -122,11 +128,14 @@ class TFlow(FarReaching):
 class PropFlow(TFlow):
     """The flow that reaches v when one unit spreads from u, averaged with the reverse (Lichtenwalter et al., 2010).
 
-    Level by level, each node passes what it got from the level before to all its neighbours, in
-    proportion to the counts of joint papers. So the order of the nodes has no effect.
+    Level by level, each node passes what it has got to all its neighbours, in proportion to the counts of
+    joint papers. In the authors' algorithm that includes flow from the nodes of its own level that came before
+    it. Here half of each one's flow is included, as either of two nodes is equally likely to come first. So the
+    order of the nodes has no effect.
     """
 
     uses_time = False
+    sideways = 0.5
 
     def __init__(self, history: History, *, depth: int = 5) -> None:
         super().__init__(history, alpha=0.0, depth=depth)
@@ -142,6 +151,7 @@ def _flow(
     from_now: Array,
     from_previous: Array,
     depth: int,
+    sideways: float,
 ) -> Array:
     (starts, neighbours), nodes, timed = rows, len(rows.starts), len(reverse) > 0
     level, queue, scores = np.zeros(nodes, np.int32), np.empty(nodes, np.int64), np.empty(len(source))
@@ -159,6 +169,8 @@ def _flow(
                 level[z], received[z], to_pass[z] = 0, 0, 0
             queue[0], level[u], to_pass[u], end, head = u, 1, 1.0, 1, 0
             while head < end and level[queue[head]] <= depth:
+                if sideways and head and level[queue[head]] > level[queue[head - 1]]:
+                    _pass_sideways(rows, shares, queue[head:end], level, to_pass, outflow, sideways)
                 z, head = queue[head], head + 1
                 first, last, following = starts[z], starts[z + 1], level[z] + 1
                 if timed and z != u:
@@ -177,6 +189,21 @@ def _flow(
                             inflow[reverse[arc]] = flow
         scores[pair] = received[target[pair]]
     return scores
+
+
+@inner
+def _pass_sideways(
+    rows: Rows, shares: Array, nodes: Array, level: Array, to_pass: Array, spare: Array, share: float
+) -> None:
+    """Add to what each node of one level will pass on a share of the flow that the others send it."""
+    for z in nodes:
+        spare[z] = 0
+    for z in nodes:
+        for arc in range(rows.starts[z], rows.starts[z + 1]):
+            if level[rows.neighbours[arc]] == level[z]:
+                spare[rows.neighbours[arc]] += shares[arc] * to_pass[z]
+    for z in nodes:
+        to_pass[z] += share * spare[z]
 
 
 @inner

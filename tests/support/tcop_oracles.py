@@ -90,20 +90,33 @@ def link_score(graph, u, v, max_length=3):
     return sum(mean(weights) / (length - 1) for length, weights in by_length.items() if length > 1)
 
 
-def flow(graph, u, v, alpha, depth):
-    """Summed over the walks that move one level away from u at each step but the last."""
+def flow(graph, u, v, alpha, depth, sideways=0):
+    """Summed over the walks that move away from u at each step but the last, or at most once a level sideways."""
     level, strength = nx.shortest_path_length(graph, u), dict(graph.degree(weight="count"))
 
-    def spread(node, amount, age):
+    def spread(node, amount, age, side=sideways):
         total = 0.0
         for other, edge in graph[node].items():
             passed = amount * edge["count"] / strength[node] * (1 - alpha) ** abs(edge["age"] - age)
             total += passed * (other == v)
             if level[node] < level[other] < depth:
                 total += spread(other, passed, edge["age"])
+            elif side and level[node] == level[other]:
+                total += side * spread(other, passed, edge["age"], side=0)
         return total
 
     return spread(u, 1.0, 0)
+
+
+def propflow_in_order(graph, u, order, depth=5):
+    """The algorithm of Lichtenwalter et al. (2010), which takes each level's nodes in some order."""
+    level = nx.single_source_shortest_path_length(graph, u, depth - 1)
+    got = dict.fromkeys(graph, 0.0) | {u: 1.0}
+    for node in sorted(level, key=lambda node: (level[node], order.index(node))):
+        each = got[node] / graph.degree(node)
+        for other in graph[node]:
+            got[other] += each
+    return got
 
 
 def decayed_allocation(graph, u, v):

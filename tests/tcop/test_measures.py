@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, permutations
 
 import networkx as nx
 import numpy as np
@@ -26,7 +26,9 @@ ORACLES = {
     "time-score": oracles.time_score,
     "link-score": oracles.link_score,
     "decayed-allocation": oracles.decayed_allocation,
-    "propflow": lambda graph, u, v: (oracles.flow(graph, u, v, 0, 5) + oracles.flow(graph, v, u, 0, 5)) / 2,
+    "propflow": lambda graph, u, v: (
+        (oracles.flow(graph, u, v, 0, 5, 0.5) + oracles.flow(graph, v, u, 0, 5, 0.5)) / 2
+    ),
     "t-flow": lambda graph, u, v: (oracles.flow(graph, u, v, 0.1, 3) + oracles.flow(graph, v, u, 0.1, 3)) / 2,
 }
 
@@ -154,3 +156,14 @@ def test_pair_samplers_partition_the_unlinked_pairs():
     assert far.population == len(far.source)
     few = near_pairs(history, 50, rng)
     assert len(set(zip(few.source, few.target)) & close) == 50 and few.population == len(close)
+
+
+def test_propflow_is_the_mean_of_its_authors_algorithm_over_the_orders_of_the_nodes():
+    graph = nx.Graph([(0, 1), (0, 2), (1, 2), (2, 3), (3, 4)])
+    flows = [
+        oracles.propflow_in_order(graph, u, order)[v]
+        for order in permutations(graph)
+        for u, v in ((0, 4), (4, 0))
+    ]
+    assert len(set(flows)) > 2
+    assert tcop.fit(graph, "propflow").score([(0, 4)])[0] == pytest.approx(np.mean(flows))
