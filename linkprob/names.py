@@ -1,5 +1,6 @@
 """Node and relation names: their canonical order, and turning named pairs into positions."""
 
+import struct
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -105,6 +106,13 @@ class Lookup:
         return {str(name): position for name, position in self._positions.items()}
 
     def __call__(self, names: list[Any]) -> Array:
+        if self.names.dtype == np.int64:  # in bulk, whole numbers are found several times as fast
+            with suppress(struct.error):
+                positions = self.names.get_indexer(
+                    np.frombuffer(struct.pack(f"{len(names)}q", *names), np.int64)
+                )
+                if (positions >= 0).all():
+                    return positions.astype(np.int32)
         try:
             return np.fromiter(map(self._positions.__getitem__, names), np.int32, len(names))
         except KeyError:
@@ -169,28 +177,26 @@ class TwoModeLookup(Lookup):
 
 def locate(pairs: Pairs, nodes: Lookup, relations: Lookup | None = None) -> tuple[Array, Array, Array | None]:
     """Positions of (source, target) or (source, target, relation) rows; the last is None without relations."""
-    flat, width = flattened(pairs)
-    relation = None
-    if width == 3:
-        relation = relations(flat[2::3]) if relations else None
-        del flat[2::3]
-    source, target = nodes.ends(flat[0::2], flat[1::2])
-    return source, target, relation
+    sources, targets, *third = columns_of(pairs)
+    relation = relations(third[0]) if third and relations else None
+    return *nodes.ends(sources, targets), relation
 
 
-def flattened(pairs: Pairs) -> tuple[list[Any], int]:
-    """All their names in one list, and how many each pair has."""
+def columns_of(pairs: Pairs) -> list[list[Any]]:
+    """Their sources, their targets, and their relations if they have any."""
     if isinstance(pairs, pd.DataFrame):
         found = find_columns(pairs.columns)
         if "source" in found and "target" in found:
             pairs = pairs[[found[role] for role in ("source", "target", "relation") if role in found]]
         pairs = pairs.to_numpy(dtype=object)
     if isinstance(pairs, np.ndarray) and pairs.ndim == 2 and pairs.shape[1] in (2, 3):
-        return pairs.ravel().tolist(), pairs.shape[1]
-    rows = pairs if isinstance(pairs, list) else list(pairs)
+        return pairs.T.tolist()
+    rows: list[Any] = pairs if isinstance(pairs, list) else list(pairs)
     if not rows:
-        return [], 2
-    widths = set(map(len, rows)) if isinstance(rows[0], tuple | list | np.ndarray) else set()
-    if widths not in ({2}, {3}):
-        raise InputError("pairs must be rows of (source, target) or of (source, target, relation)")
-    return list(chain.from_iterable(rows)), widths.pop()
+        return [[], []]
+    if isinstance(rows[0], tuple | list | np.ndarray):
+        with suppress(ValueError, TypeError):  # unpacking checks each row's width
+            if len(rows[0]) == 2:
+                return [[source for source, _ in rows], [target for _, target in rows]]
+            return [[source for source, _, _ in rows], [row[1] for row in rows], [row[2] for row in rows]]
+    raise InputError("pairs must be rows of (source, target) or of (source, target, relation)")

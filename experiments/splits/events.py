@@ -7,7 +7,7 @@ import numpy as np
 
 from linkprob.compiled import Array
 from linkprob.graph import AnyGraph, Graph
-from linkprob.names import Pairs, flattened
+from linkprob.names import Pairs, columns_of
 
 
 class Events(NamedTuple):
@@ -55,5 +55,5 @@ def ends_of(graph: Graph, pairs: Pairs) -> tuple[Array, Array]:
     if graph.bipartite:
         _, source, target = graph.cells(pairs).T
         return source, target
-    names, width = flattened(pairs)
-    return graph.find_node(names[0::width]), graph.find_node(names[1::width])
+    sources, targets, *_ = columns_of(pairs)
+    return graph.find_node(sources), graph.find_node(targets)
