@@ -86,6 +86,7 @@ class Run:
             for place, draw in enumerate(draws, first):
                 for name, value in draw.items():
                     self.room_for(name, value)[index, place] = value
+            draws.clear()  # or a run of one segment would hold every draw twice
         done = _segment_end(self.schedule, self.done)
         self.work += sweep_work * (done - self.done)
         self.chains, self.done = [chain for chain, _ in results], done
