@@ -6,7 +6,7 @@ from linkprob.adjacency import find_arc
 from linkprob.compiled import Array, inner, kernel
 from tcop.model.ceilings import unfitted_ceiling
 from tcop.model.neighbourhood import Ranked, central_neighbourhood, new_search, set_source
-from tcop.model.potentials import Local, fit_factors, load_neighbourhood, new_local
+from tcop.model.potentials import PAIR, Local, fit_factors, load_neighbourhood, new_local
 
 PUSH_ADVANTAGE = 8  # finding all gates from the source costs this much less a step than finding each alone
 
@@ -16,11 +16,8 @@ def score_pairs(
     source: Array, target: Array, graph: Ranked, size: int, max_length: int, floor: float
 ) -> Array:
     """For ranked nodes, sorted by source. A pair that is sure to score below `floor` may get 0."""
-    search, local, scores = (
-        new_search(len(graph.activity), size),
-        new_local(len(graph.activity), size),
-        np.empty(len(source)),
-    )
+    nodes, scores = len(graph.activity), np.empty(len(source))
+    search, local = new_search(nodes, size), new_local(nodes, size)
     end = 0
     while end < len(source):
         start, u, searching = end, np.int64(source[end]), 0.0
@@ -30,9 +27,8 @@ def score_pairs(
         set_source(graph, search, u, all_gates)
         for pair in range(start, end):
             v = np.int64(target[pair])
-            arc = find_arc(graph.rows, v, u)
-            if arc >= 0:
-                scores[pair] = graph.weights[arc]
+            if search.next_to_u[v]:
+                scores[pair] = graph.weights[find_arc(graph.rows, v, u)]
                 continue
             count = central_neighbourhood(graph, search, u, v, max_length, all_gates)
             if count == 2:
@@ -43,19 +39,24 @@ def score_pairs(
             if floor > 0 and unfitted_ceiling(local, members, graph.activity) < floor:
                 scores[pair] = 0
             else:
-                scores[pair] = _both_on(local, count, fit_factors(local, count))
+                scores[pair] = _both_on(local, fit_factors(local, count, PAIR))
     return scores
 
 
 @inner
-def _both_on(local: Local, count: int, factors: int) -> float:
-    total = 0.0
-    for state in range(3, 1 << count, 4):
+def _both_on(local: Local, factors: int) -> float:
+    others = 0
+    for f in range(factors):
+        others |= local.scopes[f] & ~PAIR
+    total, state = 0.0, others
+    while True:
         product = 1.0
         for f in range(factors):
-            product *= local.factors[f, np.uint64(state & local.scopes[f])]
+            product *= local.factors[f, np.uint64((state | PAIR) & local.scopes[f])]
         total += product
-    return total
+        if not state:
+            return total
+        state = (state - 1) & others
 
 
 @kernel
@@ -65,4 +66,4 @@ def describe_pair(u: int, v: int, graph: Ranked, size: int, max_length: int) -> 
     set_source(graph, search, u, np.bool_(False))
     count = central_neighbourhood(graph, search, u, v, max_length, np.bool_(False))
     load_neighbourhood(graph, local, search.members[:count])
-    return search.members[:count], local, fit_factors(local, count)
+    return search.members[:count], local, fit_factors(local, count, (1 << count) - 1)

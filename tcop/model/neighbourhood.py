@@ -17,8 +17,7 @@ from tcop.history import History
 
 ACTIVITY_BITS = 24
 _NONE = -1
-# Columns of `Search.marks`. A stamp is u + 1, so nothing has to be cleared between sources.
-_NEXT_TO_U, _GATES_KNOWN, _FIRST_GATE, _SECOND_GATE = range(4)
+_COUNTS = 3  # a node has no gate, one, or more
 
 
 class Ranked(NamedTuple):
@@ -60,7 +59,10 @@ def _renumber(rows: Rows, weights: Array, order: Array, starts: Array) -> tuple[
 class Search(NamedTuple):
     """Scratch space. A gate of node c is a common neighbour of c and u."""
 
-    marks: Array  # (N, 4)
+    # (N,): the source's stamp plus the node's count of gates. Sources ascend, so nothing is cleared between them.
+    known: Array
+    gates: Array  # (N, 2): the most active ones
+    next_to_u: Array  # (N,)
     chosen: Array  # (N,): whether the node is in `members`
     members: Array  # the neighbourhood: u, v, then the rest
     path: Array  # v, then the inner nodes so far
@@ -70,24 +72,32 @@ class Search(NamedTuple):
 
 @kernel
 def new_search(nodes: int, size: int) -> Search:
+    members, path, cursors, best = np.zeros((4, size), np.int64)
+    known, gates = np.zeros(nodes, np.uint32), np.zeros((nodes, 2), np.uint32)
     return Search(
-        np.zeros((nodes, 4), np.int32), np.zeros(nodes, np.int8), np.zeros(size, np.int64), np.zeros(size, np.int64),
-        np.zeros(size, np.int64), np.zeros(size, np.int64),
-    )  # fmt: skip
+        known, gates, np.zeros(nodes, np.int8), np.zeros(nodes, np.int8), members, path, cursors, best
+    )
+
+
+@inner
+def _stamp(u: int) -> int:
+    return _COUNTS * (u + 1)
 
 
 @inner
 def set_source(graph: Ranked, search: Search, u: int, all_gates: bool) -> None:
-    """With `all_gates`, find the two most active gates of every node now; otherwise each is found when needed."""
-    (starts, neighbours), marks = graph.rows, search.marks
+    """With `all_gates`, find every node's gates now; otherwise each is found when needed."""
+    (starts, neighbours), known, previous, stamp = graph.rows, search.known, search.members[0], _stamp(u)
+    for a in neighbours[starts[previous] : starts[previous + 1]]:
+        search.next_to_u[a] = 0
+    search.members[0] = u
     for a in neighbours[starts[u] : starts[u + 1]]:
-        marks[a, _NEXT_TO_U] = u + 1
+        search.next_to_u[a] = 1
         if all_gates:
             for c in neighbours[starts[a] : starts[a + 1]]:
-                if marks[c, _GATES_KNOWN] != u + 1:
-                    marks[c, _GATES_KNOWN], marks[c, _FIRST_GATE], marks[c, _SECOND_GATE] = u + 1, a, _NONE
-                elif marks[c, _SECOND_GATE] == _NONE:
-                    marks[c, _SECOND_GATE] = a
+                count = max(known[c] - stamp, 0)
+                if count < 2:
+                    search.gates[c, count], known[c] = a, stamp + count + 1
 
 
 @inner
@@ -96,9 +106,9 @@ def central_neighbourhood(
 ) -> int:
     """Fill `search.members`, and return how many there are. `set_source` must have been called for u."""
     (starts, neighbours), members, count = graph.rows, search.members, 2
-    members[0], members[1], search.path[0] = u, v, v
+    members[1], search.path[0] = v, v
     for z in neighbours[starts[v] : starts[v + 1]]:
-        if search.marks[z, _NEXT_TO_U] == u + 1:
+        if search.next_to_u[z]:
             members[count] = z
             count += 1
             if count == len(members):
@@ -161,30 +171,26 @@ def _finish(
     best: float,
 ) -> float:
     """Try to end `path[:depth + 1]` with a node c and a gate a; return the best summed activity so far."""
-    (starts, neighbours), key, marks, path, u = (
-        graph.rows,
-        graph.key,
-        search.marks,
-        search.path,
-        search.members[0],
-    )
+    (starts, neighbours), key = graph.rows, graph.key
+    known, path, u = search.known, search.path, search.members[0]
     top = starts[u]
     while top < starts[u + 1] and _on_path(path, depth, neighbours[top]):
         top += 1
     if top == starts[u + 1]:
         return best
-    top_gate = key[neighbours[top]]
+    top_gate, stamp = key[neighbours[top]], _stamp(u)
+    enough = stamp + 1 + search.next_to_u[path[depth]]  # the node before c cannot be its gate too
     for c in neighbours[starts[path[depth]] : starts[path[depth] + 1]]:
-        if total + key[c] + top_gate <= best:
+        if best and total + key[c] + top_gate <= best:
             break
-        if marks[c, _GATES_KNOWN] != u + 1:
-            if all_gates:
-                continue
-            _find_gates(graph.rows, marks, u, c)
+        if not all_gates and known[c] < stamp:
+            _find_gates(graph.rows, search, u, c)
+        if known[c] < enough:
+            continue
         with_c = added + 1 - search.chosen[c]
         if c == u or with_c > room or _on_path(path, depth, c):
             continue
-        a, arc, tried = np.int64(marks[c, _FIRST_GATE]), starts[c], 0
+        a, arc, tried = np.int64(search.gates[c, 0]), starts[c], 0
         while a != _NONE and total + key[c] + key[a] > best:
             if 0 < with_c + 1 - search.chosen[a] <= room and not _on_path(path, depth, a):
                 best = total + key[c] + key[a]
@@ -194,11 +200,9 @@ def _finish(
                 break
             tried += 1
             if tried == 1:
-                a = np.int64(marks[c, _SECOND_GATE])
+                a = np.int64(search.gates[c, 1]) if known[c] == stamp + 2 else _NONE
                 continue
-            while arc < starts[c + 1] and (
-                neighbours[arc] <= a or marks[neighbours[arc], _NEXT_TO_U] != u + 1
-            ):
+            while arc < starts[c + 1] and (neighbours[arc] <= a or not search.next_to_u[neighbours[arc]]):
                 arc += 1
             a = np.int64(neighbours[arc] if arc < starts[c + 1] else _NONE)
     return best
@@ -213,12 +217,11 @@ def _on_path(path: Array, depth: int, node: int) -> bool:
 
 
 @inner
-def _find_gates(rows: Rows, marks: Array, u: int, c: int) -> None:
-    marks[c, _GATES_KNOWN], marks[c, _FIRST_GATE], marks[c, _SECOND_GATE] = u + 1, _NONE, _NONE
-    column = _FIRST_GATE
+def _find_gates(rows: Rows, search: Search, u: int, c: int) -> None:
+    count = 0
     for a in rows.neighbours[rows.starts[c] : rows.starts[c + 1]]:
-        if marks[a, _NEXT_TO_U] == u + 1:
-            marks[c, column] = a
-            if column == _SECOND_GATE:
-                return
-            column = _SECOND_GATE
+        if search.next_to_u[a]:
+            search.gates[c, count], count = a, count + 1
+            if count == 2:
+                break
+    search.known[c] = _stamp(u) + count

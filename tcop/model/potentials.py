@@ -14,11 +14,13 @@ from linkprob.adjacency import find_arc
 from linkprob.compiled import Array, inner, kernel
 from tcop.model.neighbourhood import Ranked
 
-TOLERANCE = 1e-10
+PAIR = 0b11  # the mask of u and v
+TOLERANCE = 1e-9
 MAX_ROUNDS = 200
-SHORT_ROW = 48  # neighbours
+SHORT_ROW = 32  # neighbours
 CANCELLATION = 1e-3  # a difference below this share of its terms has lost digits
 ROUNDING = 1e-14
+_ONE = np.uint64(1)
 trailing_zeros: Any = numbers.trailing_zeros  # the lowest node in a mask
 
 
@@ -34,7 +36,6 @@ class Local(NamedTuple):
     targets: Array  # (factors, states): the marginals that proportional fitting aims at
     joint: Array
     spare: Array
-    states: Array
 
 
 @kernel
@@ -50,7 +51,6 @@ def new_local(nodes: int, size: int) -> Local:
         np.zeros((most, states)),
         np.zeros(states),
         np.zeros(states),
-        np.zeros(states, np.uint64),
     )
 
 
@@ -100,9 +100,7 @@ def write_marginal(local: Local, clique: int, table: Array) -> None:
 @inner
 def fill_marginal(local: Local, clique: int, table: Array) -> None:
     """Both ends of an edge, one node alone, or nobody; never three nodes."""
-    state = clique
-    while state:
-        table[state], state = 0, (state - 1) & clique
+    _fill(table, clique, 0.0)
     touched, rest = 0.0, clique
     while rest:
         i, rest = trailing_zeros(rest), rest & (rest - 1)
@@ -128,11 +126,25 @@ def _common(local: Local, nodes: int) -> int:
 
 
 @inner
-def fit_factors(local: Local, count: int) -> int:
+def _fill_conditional(local: Local, clique: int, separator: int, table: Array) -> None:
+    fill_marginal(local, clique, table)
+    fill_marginal(local, separator, local.spare)
+    state = clique
+    while True:
+        given = local.spare[np.uint64(state & separator)]
+        table[np.uint64(state)] = table[np.uint64(state)] / given if given else 0
+        if not state:
+            return
+        state = (state - 1) & clique
+
+
+@inner
+def fit_factors(local: Local, count: int, wanted: int) -> int:
     """Fill `scopes` and `factors`, whose product is the normalised joint; return how many there are.
 
     Nodes that lie in one clique only are peeled off in closed form, as their conditional given the
     rest of that clique. A chordal graph peels completely. Any core that is left is fitted iteratively.
+    Until a `wanted` node is peeled, the conditionals sum to 1 in its marginal, and are left out.
     """
     left, factors, i = (1 << count) - 1, 0, count - 1
     while i >= 0:
@@ -144,71 +156,117 @@ def fit_factors(local: Local, count: int) -> int:
         while rest:
             j, rest = trailing_zeros(rest), rest & (rest - 1)
             separator |= (local.adjacent[j] & left != clique) << j
-        table, state = local.factors[factors], clique
-        fill_marginal(local, clique, table)
-        fill_marginal(local, separator, local.spare)
-        while True:
-            if table[state]:
-                table[state] = (
-                    table[state] / local.spare[state & separator] if local.spare[state & separator] else 0
-                )
-            if not state:
-                break
-            state = (state - 1) & clique
-        local.scopes[factors], factors, left, i = clique, factors + 1, left & ~clique | separator, count - 1
+        if factors or clique & ~separator & wanted:
+            _fill_conditional(local, clique, separator, local.factors[factors])
+            local.scopes[factors], factors = clique, factors + 1
+        left, i = left & ~clique | separator, count - 1
     return _fit_core(local, left, factors) if left else factors
 
 
 @inner
 def _fit_core(local: Local, core: int, first: int) -> int:
     """Iterative proportional fitting on the core's maximal cliques, which become the factors from `first` on."""
-    last, size, subset = first, 0, core
-    while True:
-        if subset and _common(local, subset) & core == subset:
-            local.scopes[last], last = subset, last + 1
-        local.states[size], size = subset, size + 1
-        if not subset:
-            break
-        subset = (subset - 1) & core
-    for f in range(first, last):  # the clique fitted last is exact: let it be the one that holds u and v
-        if local.scopes[f] & 3 == 3:
-            local.scopes[f], local.scopes[last - 1] = local.scopes[last - 1], local.scopes[f]
+    last = _list_cliques(local, core, first)
     for f in range(first, last):
         fill_marginal(local, local.scopes[f], local.targets[f])
-    possible = 0
-    for state in local.states[:size]:
-        allowed = True
-        for f in range(first, last):
-            cell = state & np.uint64(local.scopes[f])
-            local.factors[f, cell] = local.targets[f, cell] > 0
-            allowed &= local.targets[f, cell] > 0
-        local.states[possible], local.joint[possible] = state, 1.0
-        possible += allowed
+        _fill(local.factors[f], local.scopes[f], 1.0)
+    _fill(local.joint, core, 1.0)
     for _ in range(MAX_ROUNDS):
         error = 0.0
         for f in range(first, last):
-            error = max(error, _match_marginal(local, f, local.states[:possible]))
+            is_edge = not _without_lowest(_without_lowest(local.scopes[f]))
+            error = max(error, _match_edge(local, f, core) if is_edge else _match_marginal(local, f, core))
         if error < TOLERANCE:
             break
     return last
 
 
 @inner
-def _match_marginal(local: Local, f: int, states: Array) -> float:
-    clique, ratios, error = np.uint64(local.scopes[f]), local.spare, 0.0
-    for state in states:
-        ratios[state & clique] = 0
-    for index, state in enumerate(states):
-        ratios[state & clique] += local.joint[index]
-    cell = clique
+def _fill(table: Array, nodes: int, value: float) -> None:
+    state = nodes
+    while state:
+        table[np.uint64(state)], state = value, (state - 1) & nodes
+    table[0] = value
+
+
+@inner
+def _list_cliques(local: Local, core: int, first: int) -> int:
+    """Into `scopes`, each if possible beside the one before, as fitting along a chain settles it in one round."""
+    last, rest = first, core
+    while rest:
+        i, rest = trailing_zeros(rest), rest & (rest - 1)
+        later = local.adjacent[i] & rest
+        others = later
+        while others:
+            if _common(local, others) & local.adjacent[i] & core == others | 1 << i:
+                local.scopes[last], last = others | 1 << i, last + 1
+            others = (others - 1) & later
+    for f in range(first, last):  # the clique fitted last is exact: let it be the one that holds u and v
+        if local.scopes[f] & PAIR == PAIR:
+            local.scopes[f], local.scopes[last - 1] = local.scopes[last - 1], local.scopes[f]
+    for f in range(last - 1, first + 1, -1):
+        for other in range(first, f):
+            if local.scopes[other] & local.scopes[f]:
+                local.scopes[other], local.scopes[f - 1] = local.scopes[f - 1], local.scopes[other]
+                break
+    return last
+
+
+@inner
+def _without_lowest(nodes: int) -> int:
+    return nodes & (nodes - 1)
+
+
+@inner
+def _rescale(local: Local, f: int, cell: int, total: float) -> float:
+    """Bring a factor's cell from this marginal to its target, and return the ratio."""
+    ratio = local.targets[f, cell] / total if total else 1.0
+    local.factors[f, cell] *= ratio
+    return ratio
+
+
+@inner
+def _match_edge(local: Local, f: int, core: int) -> float:
+    """As `_match_marginal`, with the four cells side by side, which halves the time of most fits."""
+    both, joint = np.uint64(local.scopes[f]), local.joint
+    second = both & (both - _ONE)
+    first, rest = both - second, np.uint64(core) - both
+    off, first_on, second_on, both_on, state = 0.0, 0.0, 0.0, 0.0, rest
     while True:
-        if local.factors[f, cell]:
-            ratios[cell] = local.targets[f, cell] / ratios[cell] if ratios[cell] else 1
-            local.factors[f, cell] *= ratios[cell]
-            error = max(error, abs(ratios[cell] - 1))
-        if not cell:
+        off += joint[state]
+        first_on += joint[state + first]
+        second_on += joint[state + second]
+        both_on += joint[state + both]
+        if not state:
             break
-        cell = (cell - np.uint64(1)) & clique
-    for index, state in enumerate(states):
-        local.joint[index] *= ratios[state & clique]
-    return error
+        state = (state - _ONE) & rest
+    off, first_on = _rescale(local, f, state, off), _rescale(local, f, first, first_on)
+    second_on, both_on = _rescale(local, f, second, second_on), _rescale(local, f, both, both_on)
+    state = rest
+    while True:
+        joint[state] *= off
+        joint[state + first] *= first_on
+        joint[state + second] *= second_on
+        joint[state + both] *= both_on
+        if not state:
+            return max(abs(off - 1), abs(first_on - 1), abs(second_on - 1), abs(both_on - 1))
+        state = (state - _ONE) & rest
+
+
+@inner
+def _match_marginal(local: Local, f: int, core: int) -> float:
+    clique, joint = np.uint64(local.scopes[f]), local.joint
+    rest, cell, error = np.uint64(core) & ~clique, clique, 0.0
+    while True:
+        total, state = joint[cell], rest
+        while state:
+            total, state = total + joint[cell | state], (state - _ONE) & rest
+        ratio = _rescale(local, f, cell, total)
+        error, state = max(error, abs(ratio - 1)), rest
+        joint[cell] *= ratio
+        while state:
+            joint[cell | state] *= ratio
+            state = (state - _ONE) & rest
+        if not cell:
+            return error
+        cell = (cell - _ONE) & clique
