@@ -5,6 +5,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from linkprob.sources import module_digest
@@ -49,3 +52,17 @@ vectorised = _compiler(no_cpython_wrapper=True, _nrt=False, forceinline=True, fa
 
 # As `vectorised`, but not inlined: for a long function with several callers.
 shared = _compiler(no_cpython_wrapper=True, _nrt=False, fastmath=_REORDER)
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """In compiled code, start to load `array[index]`, so that several cache misses overlap."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        operands = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), operands)
+
+    return numba.void(array, numba.intp), generate

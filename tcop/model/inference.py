@@ -3,7 +3,7 @@
 import numpy as np
 
 from linkprob.adjacency import find_arc
-from linkprob.compiled import Array, inner, kernel
+from linkprob.compiled import Array, inner, kernel, prefetch
 from tcop.model.ceilings import unfitted_ceiling
 from tcop.model.neighbourhood import Ranked, central_neighbourhood, new_search, set_source
 from tcop.model.potentials import PAIR, Local, fit_factors, load_neighbourhood, new_local
@@ -27,6 +27,7 @@ def score_pairs(
         set_source(graph, search, u, all_gates)
         for pair in range(start, end):
             v = np.int64(target[pair])
+            prefetch(graph.rows.neighbours, graph.rows.starts[target[min(pair + 1, len(target) - 1)]])
             if search.next_to_u[v]:
                 scores[pair] = graph.weights[find_arc(graph.rows, v, u)]
                 continue

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkprob.adjacency import Rows
-from linkprob.compiled import Array, inner, kernel
+from linkprob.compiled import Array, inner, kernel, prefetch
 from linkprob.metrics import rounded
 from tcop.history import History
 
@@ -138,6 +138,9 @@ def _find_best_path(graph: Ranked, search: Search, inner_nodes: int, room: int, 
         return _finish(graph, search, 0, 0.0, 0, room, all_gates, 0.0) > 0
     best, depth, top_gate = 0.0, 0, graph.key[neighbours[starts[u]]]
     cursors[0] = starts[path[0]]
+    for b in neighbours[starts[path[0]] : starts[path[0] + 1]]:
+        prefetch(neighbours, starts[b])
+        prefetch(graph.key, b)
     while depth >= 0:
         if cursors[depth] == starts[path[depth] + 1]:
             depth -= 1

@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 
 from linkprob.adjacency import find_arc
-from linkprob.compiled import Array, inner, kernel
+from linkprob.compiled import Array, inner, kernel, prefetch
 from tcop.model.neighbourhood import Ranked
 
 PAIR = 0b11  # the mask of u and v
@@ -60,6 +60,9 @@ def load_neighbourhood(graph: Ranked, local: Local, members: Array) -> None:
     starts, spare, busy = graph.rows.starts, len(local.outside), 0
     for i in range(len(members)):
         local.places[members[i]] = spare - i
+        prefetch(graph.rows.neighbours, starts[members[i]])
+        prefetch(graph.weights, starts[members[i]])
+        prefetch(graph.weights, starts[members[i] + 1] - 1)
         busy |= (starts[members[i] + 1] - starts[members[i]] > SHORT_ROW) << i
     for i in range(len(members)):
         if not busy >> i & 1:
