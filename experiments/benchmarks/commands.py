@@ -1,6 +1,5 @@
 """Wall time and peak memory of the command line, start-up included, once the code is compiled."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -8,24 +7,22 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from experiments.benchmarks.harness import Row, in_new_process, megabytes
+from experiments.benchmarks.harness import Row, in_new_process, peak_megabytes
 from experiments.predictors.registry import NAMES
 
 
 def time_command(*arguments: object) -> Row:
-    with tempfile.TemporaryFile() as messages:
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "experiments", *map(str, arguments)],
-            stdout=subprocess.DEVNULL,
-            stderr=messages,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            messages.seek(0)
-            raise RuntimeError(f"linkprob {arguments} failed: {messages.read().decode()}")
-    return {"seconds": time.perf_counter() - began, "peak MB": megabytes(usage.ru_maxrss)}
+    return in_new_process(_as_only_child, [str(argument) for argument in arguments])
+
+
+def _as_only_child(arguments: list[str]) -> Row:
+    began = time.perf_counter()
+    ended = subprocess.run(
+        [sys.executable, "-m", "experiments", *arguments], capture_output=True, encoding="utf-8"
+    )
+    if ended.returncode:
+        raise RuntimeError(f"linkprob {arguments} failed: {ended.stderr}")
+    return {"seconds": time.perf_counter() - began, "peak MB": peak_megabytes(of_children=True)}
 
 
 def write_graphs(folder: Path, nodes: int) -> None:
@@ -41,10 +38,22 @@ def write_graphs(folder: Path, nodes: int) -> None:
     pairs[["source", "target"]].head(nodes).to_csv(folder / "pairs.csv", index=False)
 
 
+def _best_links(folder: Path, nodes: int) -> Iterator[Row]:
+    """On a graph and on one ten times as large. Neither model's exact list is within reach on the latter."""
+    for size in (nodes, 10 * nodes):
+        in_new_process(write_graphs, folder, size)
+        for model in ("tcop", "supervised"):
+            row = time_command(
+                "predict", folder / "large.csv", "--model", model, "--top", 100, "--approximate"
+            )
+            yield {"command": f"predict, {size:,} nodes, {model}, approximate top 100"} | row
+
+
 def run(quick: bool) -> Iterator[Row]:
     yield {"command": "--help"} | time_command("--help")
     with tempfile.TemporaryDirectory() as name:
         folder, nodes = Path(name), 10_000 if quick else 1_000_000
+        yield from () if quick else _best_links(folder, 5_000)
         in_new_process(write_graphs, folder, nodes)
         for model in ["tcop"] if quick else NAMES:
             arguments = ("predict", folder / "small.csv", "--model", model)

@@ -41,14 +41,13 @@ def _is_about_peers(record: logging.LogRecord) -> bool:
     return record.funcName == has_peer.__name__
 
 
-def megabytes(max_rss: int) -> float:
-    return max_rss / (2**20 if sys.platform == "darwin" else 2**10)
-
-
-def peak_megabytes() -> float:
+def peak_megabytes(of_children: bool = False) -> float:
+    if sys.platform == "win32":
+        return float("nan")
     import resource
 
-    return megabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN if of_children else resource.RUSAGE_SELF)
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def seconds(action: Callable[[], object], repeats: int = 5, patience: float = 4.0) -> float:
@@ -63,7 +62,7 @@ def seconds(action: Callable[[], object], repeats: int = 5, patience: float = 4.
 
 def has_peer(module: str) -> bool:
     if find_spec(module) is None:
-        log.warning(f"{module} is not installed, so it is left out; the extra 'peers' brings it")
+        log.warning(f"{module} is not installed, so it is left out; docs/speed.md says how to get it")
     return find_spec(module) is not None
 
 

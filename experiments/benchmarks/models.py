@@ -5,13 +5,34 @@ from collections.abc import Iterator
 from typing import Any
 
 import lfm
-from experiments.benchmarks.harness import Row, benchmark_or, peak_megabytes
+from experiments.benchmarks.harness import Row, benchmark_or, has_peer, peak_megabytes
 from experiments.evaluation import evaluate, make_tasks
 from experiments.generators import collaborations, heavy_tailed
 from experiments.predictors.latent import LatentFeatures
+from experiments.splits.task import Task
+from linkprob.compiled import Array
 from linkprob.metrics import Ranking
 
-TARGET_AUROC = 0.94
+TARGET_AUROC = 0.93
+PEER_SECONDS, QUICK_PEER_SECONDS = 120, 5
+
+
+def _auroc(task: Task, scores: Array) -> float:
+    return float(Ranking(scores[task.labels], scores[~task.labels]).auroc())
+
+
+def _graph_tool_row(task: Task, patience: float) -> Row:
+    from experiments.benchmarks.graph_tool_peer import predictions
+
+    for seconds, scores in predictions(task):
+        if (auroc := _auroc(task, scores)) >= TARGET_AUROC or seconds > patience:
+            break
+    reached = "reaching" if auroc >= TARGET_AUROC else "stopped short of"
+    return {
+        "model": f"graph-tool's nested blockmodel, {reached} {TARGET_AUROC}",
+        "seconds": seconds,
+        "auroc": auroc,
+    }
 
 
 def run(quick: bool) -> Iterator[Row]:
@@ -26,11 +47,8 @@ def run(quick: bool) -> Iterator[Row]:
         began = time.perf_counter()
         fit = lfm.fit(task.train, check=False, progress=False, **options)
         elapsed, scores = time.perf_counter() - began, fit.predict(task.pairs)
-        auroc, ess = (
-            Ranking(scores[task.labels], scores[~task.labels]).auroc(),
-            fit.diagnose().table["ess"]["log_lik"],
-        )
-        row = {"graph": name, "model": label, "seconds": elapsed, "auroc": float(auroc)}
+        ess = fit.diagnose().table["ess"]["log_lik"]
+        row = {"graph": name, "model": label, "seconds": elapsed, "auroc": _auroc(task, scores)}
         return row | {"log-lik ESS per s": ess / elapsed, "peak MB": peak_megabytes()}
 
     yield timed_fit("lfm", **(short if quick else {}))
@@ -41,6 +59,8 @@ def run(quick: bool) -> Iterator[Row]:
         if row["auroc"] >= TARGET_AUROC:
             yield row
             break
+    if has_peer("graph_tool"):
+        yield {"graph": name} | _graph_tool_row(task, QUICK_PEER_SECONDS if quick else PEER_SECONDS)
 
     timed_name, history = (
         ("generated", collaborations(1000)) if quick else benchmark_or("condmat", collaborations)

@@ -1,6 +1,7 @@
 """One sweep of one chain at K = 20, beside NumPyro on the same model."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,6 @@ from experiments.generators import heavy_tailed
 from lfm.inference.agreement import checked_target
 from lfm.inference.start import start_chain
 from lfm.inference.sweep import moves_for, sweep
-from lfm.likelihoods.dense import WEIGHTS_WITH_MAIN_EFFECTS
-from lfm.priors.features import ALPHA_PRIOR
-from lfm.terms.priors import INTERCEPT_SCALE, MAX_MAIN_EFFECT_SCALE, MIN_MAIN_EFFECT_SCALE
 from linkprob.graph import Graph
 
 K = 20
@@ -51,35 +49,11 @@ def sweep_seconds(model: Any, graph: Graph, sweeps: int) -> float:
 
 
 def _numpyro_seconds(graph: Graph, sweeps: int) -> float:
-    import jax
-    import jax.numpy as jnp
-    import numpyro
-    import numpyro.distributions as dist
-    from numpyro.infer import NUTS, DiscreteHMCGibbs
+    from experiments.benchmarks import numpyro_peer
 
-    cells, prior, eye = graph.to_array()[0], WEIGHTS_WITH_MAIN_EFFECTS, np.eye(K, dtype=bool)
-
-    def model() -> None:
-        alpha = numpyro.sample("alpha", dist.Gamma(*ALPHA_PRIOR))
-        sticks = numpyro.sample("sticks", dist.Beta(alpha, 1.0).expand([K]))
-        Z = numpyro.sample("Z", dist.Bernoulli(jnp.cumprod(sticks)).expand([graph.num_nodes, K]))
-        mean = numpyro.sample("mean", dist.Normal(0.0, prior.mean_scale))
-        diagonal = numpyro.sample("diagonal", dist.Uniform(0.0, prior.max_diagonal_scale))
-        cross = numpyro.sample("cross", dist.Uniform(0.0, prior.max_cross_scale))
-        W = numpyro.sample("W", dist.Normal(mean * eye, jnp.where(eye, diagonal, cross)))
-        spread = numpyro.sample("spread", dist.Uniform(MIN_MAIN_EFFECT_SCALE, MAX_MAIN_EFFECT_SCALE))
-        effects = Z @ numpyro.sample("main_effect", dist.Normal(0.0, spread).expand([K]))
-        intercept = numpyro.sample("intercept", dist.Normal(0.0, INTERCEPT_SCALE))
-        logits = Z @ (jnp.triu(W) + jnp.triu(W, 1).T) @ Z.T + intercept + effects[:, None] + effects
-        numpyro.sample(
-            "links", dist.Bernoulli(logits=logits).mask(np.triu(~np.isnan(cells))), obs=np.nan_to_num(cells)
-        )
-
-    kernel = DiscreteHMCGibbs(NUTS(model, max_tree_depth=5))
-    step = jax.jit(lambda state: kernel.sample(state, (), {}))
-    states = [step(step(kernel.init(jax.random.PRNGKey(0), 100, None, (), {})))]
-    jax.block_until_ready(states)
-    return seconds(lambda: states.append(jax.block_until_ready(step(states.pop()))), sweeps, patience=15)
+    chain = numpyro_peer.sweeps(graph.to_array()[0], K)
+    list(islice(chain, 2))
+    return seconds(lambda: next(chain), sweeps, patience=15)
 
 
 def run(quick: bool) -> Iterator[Row]:

@@ -1,7 +1,6 @@
 import io
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -117,8 +116,10 @@ def test_fit_predict_diagnose_and_simulate(cli):
         assert set(parse(cli("simulate", data)[1])["source"]) <= set(nodes["node"])
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_resume_after_a_signal(cli, stop):
+    stop = signal.Signals[stop]
     arguments = ["fit", "families.csv", "--chains", "1", "--warmup", "20000", "--draws", "50"]
     with subprocess.Popen(
         [*COMMAND, *arguments, "--out", "broken.nc"],
@@ -225,6 +226,7 @@ def with_one_paper(authors, year):
     ],
 )
 def test_oversized_input_ends_within_4_gb(table, arguments, outcome):
+    resource = pytest.importorskip("resource")
     table().to_csv("large.csv", index=False)
     ended = subprocess.run(
         [*COMMAND, *arguments.split(), "large.csv"], capture_output=True, text=True,
