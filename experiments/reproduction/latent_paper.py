@@ -1,5 +1,6 @@
 """Miller, Griffiths and Jordan (2009): the AUC table and both figures."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from experiments.baselines.blockmodels import IRM, MMSB
 from experiments.evaluation import make_tasks
 from experiments.generators import planted
 from experiments.loading import load
-from experiments.plots import plot_matrices
+from experiments.plots import plot_beside, plot_matrices
 from experiments.predictors.each_relation import EachRelation, with_relations
 from experiments.predictors.latent import LatentFeatures
 from experiments.reproduction.spec import Result, Spec
@@ -130,6 +131,15 @@ def other_protocols(study: Study, spec: Spec) -> Result:
     return Result(spec, {"Ours": shown, "Published": references}, data={"runs": data})
 
 
+def _commonest_draw(task: Task, planted_Z: Array, run: dict[str, int], seed: int) -> Array:
+    """The Z that the paper's model draws most often. Its columns have no order, so they get the planted ones'."""
+    model = lfm.LatentFeatureModel(weights=lfm.GaussianWeights(), intercept=False)
+    draws = LatentFeatures(model, **run).fit(task.train, seed).pooled.sites["Z"]
+    counts = Counter(tuple(sorted(map(tuple, Z.T[Z.any(axis=0)].tolist()))) for Z in draws)
+    Z = np.array(counts.most_common(1)[0][0]).T
+    return Z[:, np.argsort((Z[:, :, None] == planted_Z[:, None]).sum(axis=0).argmax(axis=1), kind="stable")]
+
+
 def figure_1(study: Study, spec: Spec) -> Result:
     settings, matrices, rows = study.settings(spec.name), dict[str, Array](), []
     default = LatentFeatures(**study.settings("lfm-table")["default"])
@@ -150,15 +160,12 @@ def figure_1(study: Study, spec: Spec) -> Result:
             }
         )
         matrices |= {
-            f"({letters[0]}) planted {name}": Z,
-            f"({letters[1]}) links; blue is unknown": tasks[0].train.to_array()[0],
+            f"({letters[0]}) {name}": Z,
+            f"({letters[1]}) links; blue is hidden": tasks[0].train.to_array()[0],
         }
-    draw = default.fit(tasks[0].train, study.seed).draws["Z"][0, -1]
-    matrices["(e) a posterior draw of Z"] = draw[:, draw.any(axis=0)]
+    matrices["(e) inferred"] = _commonest_draw(tasks[0], Z, settings["run"], study.seed)
     data = {f"panel-{title[1]}": pd.DataFrame(matrix) for title, matrix in matrices.items()}
-    return Result(
-        spec, {"Held-out accuracy": pd.DataFrame(rows)}, {"figure": plot_matrices(matrices, size=2.6)}, data
-    )
+    return Result(spec, {"Held-out accuracy": pd.DataFrame(rows)}, {"figure": plot_beside(matrices)}, data)
 
 
 def figure_2(study: Study, spec: Spec) -> Result:
@@ -179,4 +186,4 @@ def figure_2(study: Study, spec: Spec) -> Result:
         title.lower().replace(" ", "-"): pd.DataFrame(matrix, columns=order)
         for title, matrix in panels.items()
     }
-    return Result(spec, figures={"figure": plot_matrices(panels, columns=2, size=4.2)}, data=data)
+    return Result(spec, figures={"figure": plot_matrices(panels, columns=2, size=3.4)}, data=data)

@@ -16,8 +16,9 @@ from experiments.datasets.files import sha256
 from experiments.reproduction.spec import Result
 from experiments.reproduction.study import Study
 from linkprob.io.output import make_folder, write_csv, write_text
-from linkprob.style import save_figure
+from linkprob.style import COLOURS, save_figure
 
+QUICK_NOTICE = "A quick run at a small size: do not report it"
 PACKAGES = (
     "linkprob",
     "numpy",
@@ -55,9 +56,11 @@ def _latex(table: pd.DataFrame) -> str:
     return text.replace("±", r"$\pm$").replace("<", r"\textless{}").replace(">", r"\textgreater{}")
 
 
-def write_result(result: Result, out: Path) -> None:
+def write_result(result: Result, out: Path, quick: bool) -> None:
     folder, spec = make_folder(out / result.spec.name), result.spec
     page = [f"## {spec.title}\n", spec.about.strip() + "\n"]
+    if quick:
+        page.insert(1, f"**{QUICK_NOTICE}**\n")
     if spec.guessed:
         page.append("Our guesses:\n\n" + "".join(f"- {guess}\n" for guess in spec.guessed))
     for title, table in result.tables.items():
@@ -65,6 +68,8 @@ def write_result(result: Result, out: Path) -> None:
         write_text(folder / f"{_slug(title)}.tex", _latex(table))
         page += [f"**{title}**\n", _markdown(table)]
     for name, figure in result.figures.items():
+        if quick:
+            figure.suptitle(f"{QUICK_NOTICE}\n{figure.get_suptitle()}".strip(), color=COLOURS[1])
         for suffix in ("png", "pdf"):
             save_figure(figure, folder / f"{name}.{suffix}")
         page.append(f"![{spec.title}]({name}.png)\n")

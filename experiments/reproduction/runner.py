@@ -47,6 +47,6 @@ def reproduce(
     study, began, results = Study(make_folder(out), quick, seed, extra), time.monotonic(), {}
     for key in BUILDERS if name == "all" else [name]:
         results[key] = BUILDERS[key](study, study.specs[key])
-        write_result(results[key], study.out)
+        write_result(results[key], study.out, quick)
     write_report(results, study, time.monotonic() - began)
     return results

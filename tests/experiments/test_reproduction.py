@@ -38,6 +38,17 @@ def test_a_quick_reproduction_writes_everything_and_resumes(benchmark_data, tmp_
     pd.testing.assert_frame_equal(again["lfm-table"].data["runs"], results["lfm-table"].data["runs"])
 
 
+@pytest.mark.parametrize("name", ["lfm-figure-1", "tcop-appendix-b"])
+def test_a_reproduction_that_needs_no_data_says_that_it_is_quick(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("LINKPROB_DATA", str(tmp_path / "nothing"))
+    result = experiments.reproduce(name, tmp_path, quick=True)[name]
+    assert "quick run" in result.figures["figure"].get_suptitle()
+    assert "quick run" in (tmp_path / name / "README.md").read_text(encoding="utf-8")
+    assert (tmp_path / name / "figure.pdf").exists() and (tmp_path / "report.html").exists()
+    table = next(iter(result.tables.values()))
+    assert (table["share right"] > 0.8).all() if name == "lfm-figure-1" else table["in the paper"].all()
+
+
 PREDICTOR = """
 class Degrees:
     def fit(self, train, seed):
