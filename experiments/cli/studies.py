@@ -18,7 +18,7 @@ def demo(
 ) -> None:
     """Run both models on built-in data, and write figures."""
     make_folder(out)
-    log.warning("The first run compiles the models, which takes about a minute.")
+    log.warning("The first run compiles the models, which takes about half a minute.")
     from experiments.demo import run_demo
 
     for title, table in run_demo(out, seed):
