@@ -15,6 +15,7 @@ from linkprob.style import COLOURS, literal, new_figure, styled
 MARKERS = "osD^vPX"
 DODGE = 0.5  # of a period, over which the models are spread
 WIDEST_CURVE, THINNEST_CURVE = 3.2, 1.0  # later curves are thinner, so that those beneath them show
+NARROWEST_PANEL = 0.45  # of its height, which leaves room for a title
 LABEL_LENGTH = 34  # characters of a model's name
 
 
@@ -116,8 +117,8 @@ def plot_matrices(
 @styled
 def plot_beside(matrices: Mapping[str, np.ndarray]) -> Figure:
     """Matrices of 0 and 1 in a row, all equally high, so that those of the same nodes line up."""
-    widths = [matrix.shape[1] / len(matrix) for matrix in matrices.values()]
-    figure = new_figure(2.2 * sum(widths) + 0.3 * len(widths), 2.8)
+    widths = [max(matrix.shape[1] / len(matrix), NARROWEST_PANEL) for matrix in matrices.values()]
+    figure = new_figure(2.1 * sum(widths) + 0.2 * len(widths), 2.5)
     for axes, (title, matrix) in zip(figure.subplots(1, len(widths), width_ratios=widths), matrices.items()):
         _draw_matrix(axes, title, matrix)
         axes.set_aspect("auto")
