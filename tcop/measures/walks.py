@@ -159,51 +159,49 @@ def _flow(
         np.zeros(nodes),
         np.zeros(nodes),
         np.zeros(len(reverse)),
-        np.empty(nodes),
+        np.zeros(nodes),
     )
     end = 0
     for pair in range(len(source)):
         u = source[pair]
         if not pair or u != source[pair - 1]:
             for z in queue[:end]:
-                level[z], received[z], to_pass[z] = 0, 0, 0
+                level[z], received[z] = 0, 0
             queue[0], level[u], to_pass[u], end, head = u, 1, 1.0, 1, 0
             while head < end and level[queue[head]] <= depth:
-                if sideways and head and level[queue[head]] > level[queue[head - 1]]:
-                    _pass_sideways(rows, shares, queue[head:end], level, to_pass, outflow, sideways)
+                if not timed and head and level[queue[head]] > level[queue[head - 1]]:
+                    _gather_level(rows, shares, queue[head:end], received, to_pass, outflow, sideways)
                 z, head = queue[head], head + 1
                 first, last, following = starts[z], starts[z + 1], level[z] + 1
                 if timed and z != u:
                     _blur(inflow[first:last], from_previous[first:last], outflow)
-                for arc in range(first, last):
+                for arc in range(np.uint64(first), np.uint64(last)):
                     y = neighbours[arc]
                     flow = shares[arc] * (
-                        (from_now[arc] if z == u else outflow[arc - first]) if timed else to_pass[z]
+                        (from_now[arc] if z == u else outflow[arc - np.uint64(first)]) if timed else to_pass[z]
                     )
                     received[y] += flow
                     if not level[y]:
                         level[y], queue[end], end = following, y, end + 1
-                    if following <= depth and level[y] == following:
-                        to_pass[y] += flow
-                        if timed:
-                            inflow[reverse[arc]] = flow
+                    if timed and following <= depth and level[y] == following:
+                        inflow[reverse[arc]] = flow
         scores[pair] = received[target[pair]]
     return scores
 
 
 @inner
-def _pass_sideways(
-    rows: Rows, shares: Array, nodes: Array, level: Array, to_pass: Array, spare: Array, share: float
+def _gather_level(
+    rows: Rows, shares: Array, nodes: Array, received: Array, to_pass: Array, spare: Array, sideways: float
 ) -> None:
-    """Add to what each node of one level will pass on a share of the flow that the others send it."""
+    """What each node of a level passes on: its flow from the level before, and a share of that from its own."""
     for z in nodes:
         spare[z] = 0
     for z in nodes:
-        for arc in range(rows.starts[z], rows.starts[z + 1]):
-            if level[rows.neighbours[arc]] == level[z]:
-                spare[rows.neighbours[arc]] += shares[arc] * to_pass[z]
+        flow = sideways * received[z]
+        for arc in range(np.uint64(rows.starts[z]), np.uint64(rows.starts[z + 1])):
+            spare[rows.neighbours[arc]] += shares[arc] * flow  # other levels' entries are never read
     for z in nodes:
-        to_pass[z] += share * spare[z]
+        to_pass[z] = received[z] + spare[z]
 
 
 @inner
