@@ -63,9 +63,8 @@ class Curves(Outcomes):
         t = place - knot
         bend = (2 - t) * (before - 2 * left + right) + (1 + t) * (left - 2 * right + after)
         values = left + t * (right - left) - t * (1 - t) * bend / 6
-        values = np.clip(
-            values, np.minimum(left, right), np.maximum(left, right)
-        )  # no overshoot beside a kink
+        # No overshoot beside a kink.
+        values = np.clip(values, np.minimum(left, right), np.maximum(left, right))
         return np.exp(values) if is_positive else values
 
 

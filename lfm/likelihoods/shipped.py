@@ -20,9 +20,8 @@ from linkprob.errors import InputError
 from linkprob.graph import Graph
 
 UNITS_IN_LARGEST_COUNT = 10
-USUAL_NOISE = (
-    0.5  # as a share of the cells' spread. A prior with mass at 0 would let chains stick at an exact fit.
-)
+# As a share of the cells' spread. A prior with mass at 0 would let chains stick at an exact fit.
+USUAL_NOISE = 0.5
 
 
 @dataclass(frozen=True)

@@ -186,9 +186,8 @@ class GeneralUpdate:
             density, first_gradient = evaluation.density(likelihood)
             position = evaluation.position
             before, gradient = density - momentum @ momentum / 2, first_gradient
-            for _ in range(
-                min(1 + moves.sum() // SITES_PER_LEAP, MOST_LEAPS)
-            ):  # a few sites mix well enough with one step
+            leaps = min(1 + moves.sum() // SITES_PER_LEAP, MOST_LEAPS)  # one is enough for a few sites
+            for _ in range(leaps):
                 momentum = momentum + stride * gradient / 2
                 position = position + stride * momentum
                 if not np.isfinite(position).all():

@@ -57,9 +57,8 @@ class NewLinkModel:
         odds = stratified_log_odds(self.strata, as_matrix(self.inputs(cells)), self.inputs.kinds(cells))
         if self.latent is not None:
             odds += self.latent_share * (latent_log_odds(self.latent, self.graph, cells) - odds)
-        if (
-            self.volume is None
-        ):  # the lessons' links were missing one time in ten, and an unknown one is for sure
+        if self.volume is None:
+            # The lessons' links were missing one time in ten, and an unknown one is for sure.
             space = self.graph.space
             odds += np.log(FOLDS) * contains(np.sort(space.keys(*self.graph.unknown.T)), space.keys(*cells.T))
         return odds
