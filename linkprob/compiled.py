@@ -15,6 +15,7 @@ from linkprob.sources import module_digest
 Array = NDArray[Any]
 Decorator = Callable[[Callable[..., Any]], Any]
 _njit: Any = numba.njit  # its annotations lack the options used here
+_intrinsic: Any = intrinsic  # its annotations keep the typing context, which callers do not pass
 _REORDER = {"reassoc", "contract", "nsz"}
 
 
@@ -54,7 +55,7 @@ vectorised = _compiler(no_cpython_wrapper=True, _nrt=False, forceinline=True, fa
 shared = _compiler(no_cpython_wrapper=True, _nrt=False, fastmath=_REORDER)
 
 
-@intrinsic
+@_intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """In compiled code, start to load `array[index]`, so that several cache misses overlap."""
 

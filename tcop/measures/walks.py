@@ -178,7 +178,9 @@ def _flow(
                 for arc in range(np.uint64(first), np.uint64(last)):
                     y = neighbours[arc]
                     flow = shares[arc] * (
-                        (from_now[arc] if z == u else outflow[arc - np.uint64(first)]) if timed else to_pass[z]
+                        (from_now[arc] if z == u else outflow[arc - np.uint64(first)])
+                        if timed
+                        else to_pass[z]
                     )
                     received[y] += flow
                     if not level[y]:

@@ -203,7 +203,7 @@ def _finish(
                 break
             tried += 1
             if tried == 1:
-                a = np.int64(search.gates[c, 1]) if known[c] == stamp + 2 else _NONE
+                a = np.int64(search.gates[c, 1]) if known[c] == stamp + 2 else np.int64(_NONE)
                 continue
             while arc < starts[c + 1] and (neighbours[arc] <= a or not search.next_to_u[neighbours[arc]]):
                 arc += 1
