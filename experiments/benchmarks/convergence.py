@@ -9,7 +9,7 @@ import numpy as np
 from joblib import cpu_count
 
 import lfm
-from experiments.benchmarks.harness import Row, has_peer, peak_megabytes
+from experiments.benchmarks.harness import Row, has_peer, in_new_process, peak_megabytes
 from lfm.posterior.arviz_groups import arviz
 from lfm.posterior.diagnostics import VERDICT
 from linkprob.parallel import parallel_map
@@ -41,9 +41,8 @@ def _numpyro_row(name: str, fit: lfm.Fit, seconds: float) -> Row:
 
     cells, K = fit.graph.to_array()[0], fit.draws["Z"].shape[-1]
     each = seconds / np.ceil(PEER_CHAINS / cpu_count())
-    chains = parallel_map(
-        timed_chain, [(cells, K, seed, each) for seed in range(PEER_CHAINS)], where="processes"
-    )
+    tasks = [(timed_chain, cells, K, seed, each) for seed in range(PEER_CHAINS)]
+    chains = parallel_map(in_new_process, tasks, where="here")
     kept = 2 * min(len(chain["log_lik"]) for chain in chains) // 3
     draws = [np.array([chain[quantity][-kept:] for chain in chains], float) for quantity in chains[0]]
     az: Any = arviz()
