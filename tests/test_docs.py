@@ -1,5 +1,6 @@
 """The manual's examples and the notebooks run as written."""
 
+import doctest
 import re
 from pathlib import Path
 
@@ -18,17 +19,40 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    return re.findall(rf"```(?:{language})\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+class RoughNumbers(doctest.OutputChecker):
+    """Other versions of the libraries give other draws, so the numbers need only be close."""
+
+    NUMBER = re.compile(r"-?\d+\.?\d*")
+
+    def check_output(self, want, got, optionflags):
+        words = ["".join(self.NUMBER.sub("#", text).split()) for text in (want, got)]
+        wanted, found = ([float(number) for number in self.NUMBER.findall(text)] for text in (want, got))
+        decimals = max(map(len, re.findall(r"\.(\d+)", want)), default=0)
+        return words[0] == words[1] and found == pytest.approx(
+            wanted, rel=0.2 if decimals == 1 else 0, abs=1.5 * 0.1**decimals
+        )
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+    "page", [page for page in PAGES if blocks(page, "python|pycon")], ids=lambda page: page.name
 )
-def test_python_examples_run(page, tmp_path, monkeypatch):
+def test_python_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     defined = {"__name__": "example"}
-    for block in blocks(page, "python"):
-        exec(compile(block, page.name, "exec"), defined)
+    for block in blocks(page, "python|pycon"):
+        if block.startswith(">>>"):
+            session = doctest.DocTestParser().get_doctest(block, defined, page.name, page.name, 0)
+            assert (
+                not doctest.DocTestRunner(RoughNumbers(), verbose=False)
+                .run(session, clear_globs=False)
+                .failed
+            )
+            defined |= session.globs
+        else:
+            exec(compile(block, page.name, "exec"), defined)
     assert {"lfm", "tcop", "linkprob", "experiments"} & defined.keys()
 
 
