@@ -31,18 +31,18 @@ def _from_matrix(matrix: Any, directed: bool | None = None) -> Graph:
 
 
 def nips234(path: Path) -> Graph:
-    return _from_matrix(loadmat(path)["B"], directed=False)
+    return _from_matrix(loadmat(path, spmatrix=False)["B"], directed=False)
 
 
 def alyawarra(path: Path) -> Graph:
-    data = loadmat(path)
+    data = loadmat(path, spmatrix=False)
     graph = _from_matrix(data["Rs"].transpose(2, 0, 1), directed=True)
     people = pd.DataFrame(data["features"][:, [3, 4, 8]], columns=["sex", "age", "section"])
     return replace(graph, node_data=people.astype({"sex": "category", "age": float, "section": "category"}))
 
 
 def nations(path: Path) -> Graph:
-    data = loadmat(path, simplify_cells=True)
+    data = loadmat(path, spmatrix=False, simplify_cells=True)
     countries, relations, attributes = (
         np.array([str(name).strip() for name in data[key]])
         for key in ("countrynames", "relnnames", "attnames")
@@ -67,7 +67,7 @@ def drug_targets(interactions: Path) -> Graph:
 
 
 def seal(path: Path) -> Graph:
-    return _from_matrix(loadmat(path)["net"], directed=False)
+    return _from_matrix(loadmat(path, spmatrix=False)["net"], directed=False)
 
 
 def _columns(path: Path, *names: str) -> pd.DataFrame:

@@ -106,7 +106,8 @@ def _sides_by_links(nodes: pd.Index, source: Array, target: Array, directed: boo
         return np.isin(np.arange(len(nodes)), target)
     if not len(source):
         raise InputError(f"without links, the sides are not clear; {way_out}")
-    adjacency = csr_array((np.ones(len(source)), (source, target)), shape=(len(nodes), len(nodes)))
+    ends = source.astype(np.int32), target.astype(np.int32)  # as older SciPy's searches need
+    adjacency = csr_array((np.ones(len(source)), ends), shape=(len(nodes), len(nodes)))
     steps = csgraph.shortest_path(adjacency, directed=False, unweighted=True, indices=0)
     if np.isinf(steps).any():
         raise InputError(f"the graph is in several parts, so the sides are not clear; {way_out}")

@@ -33,4 +33,6 @@ def read(file: File) -> Table:
     if num_rows != num_columns:
         column_names = pd.RangeIndex(1, num_columns + 1)
         options = replace(options, bipartite=True)  # so that few columns are not taken for a list of links
-    return matrix_table(mmread(io.BytesIO(content)), options, pd.RangeIndex(1, num_rows + 1), column_names)
+    return matrix_table(
+        mmread(io.BytesIO(content), spmatrix=False), options, pd.RangeIndex(1, num_rows + 1), column_names
+    )
