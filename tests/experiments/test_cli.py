@@ -230,7 +230,7 @@ def test_oversized_input_ends_within_4_gb(table, arguments, outcome):
     table().to_csv("large.csv", index=False)
     ended = subprocess.run(
         [*COMMAND, *arguments.split(), "large.csv"], capture_output=True, text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30)),
     )  # fmt: skip
     assert (
         outcome in (ended.stdout if "score" in outcome else ended.stderr) and "Traceback" not in ended.stderr

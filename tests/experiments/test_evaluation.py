@@ -1,10 +1,10 @@
 from itertools import combinations, islice
 
-import arviz as az
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from monte_carlo import mcse
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import betaln, gammaln
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -160,7 +160,7 @@ def test_the_irm_equals_enumeration_over_partitions(directed):
         predictions.append((present + a) / (absent + present + a + b))
     draws = islice(experiments.IRM(fixed=(alpha, b, a)).draws(graph, np.random.default_rng(0)), 8000)
     series = np.array([state.probabilities()[0, 1, 2] for state in draws])
-    assert abs(series.mean() - np.average(predictions, weights=np.exp(weights))) < 4 * az.mcse(series)
+    assert abs(series.mean() - np.average(predictions, weights=np.exp(weights))) < 4 * mcse(series)
 
 
 @pytest.mark.parametrize("model", ["irm", "mmsb"])

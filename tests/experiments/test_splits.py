@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LogisticRegression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
 import experiments
@@ -199,7 +199,9 @@ def test_supervised_learns_which_way_links_run():
     # Even nodes send, mostly to odd ones; a few arcs the other way keep the graph from being two-mode.
     arcs = pd.DataFrame({"source": 2 * source, "target": 2 * target + (rng.random(1500) < 0.95)})
     arcs = arcs.assign(time=rng.integers(4, size=1500)).query("source != target")
-    model = experiments.Supervised(LogisticRegression(solver="liblinear"), without=FEATURES[1:], periods=1)
+    model = experiments.Supervised(
+        LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01), without=FEATURES[1:], periods=1
+    )
     table = experiments.evaluate(arcs, model, directed=True, negatives=5_000)
     assert table.set_index("view")["auroc"]["all pairs"] > 0.8  # blind to direction, it could reach 0.75
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LogisticRegression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import average_precision_score
 
 import experiments
@@ -22,7 +22,7 @@ from experiments.predictors.learning.event_inputs import (
 from experiments.predictors.registry import as_predictor
 from experiments.splits.events import Events
 
-QUICK = experiments.Supervised(LogisticRegression(solver="liblinear"))
+QUICK = experiments.Supervised(LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01))
 
 
 def messages(count=3000, nodes=20, seed=0):

@@ -11,6 +11,7 @@ import pyro
 import pyro.distributions as dist
 import pytest
 import torch
+from monte_carlo import mcse
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
 
@@ -33,9 +34,9 @@ def fit():
 
 
 def test_the_default_fit_converges_by_arviz_own_measures(fit):
-    posterior = fit.to_arviz().posterior.drop_vars("features_held")
-    assert_array_equal(posterior["num_ones"], fit.draws["Z"].sum(axis=(2, 3)))
-    summary = az.summary(posterior, round_to="none")
+    data = fit.to_arviz()
+    assert_array_equal(data.posterior["num_ones"], fit.draws["Z"].sum(axis=(2, 3)))
+    summary = az.summary(data, var_names=["~features_held"], round_to="none")
     assert summary["r_hat"].max() < 1.05 and summary["ess_bulk"].min() >= 100
     assert all(part.passed for part in fit.diagnose().parts.values())
 
@@ -156,7 +157,7 @@ def test_a_prior_written_by_hand_gives_the_shipped_ones_posterior(own, shipped):
     first = lfm.fit(FAMILIES, Model(features=own, truncation=8), jobs=1, **run)
     second = lfm.fit(FAMILIES, Model(features=shipped, truncation=8), thin=20, **run)
     for quantity in (lambda fit: np.log(fit.draws["alpha"]), lambda fit: np.log1p(fit.num_features)):
-        error = np.hypot(az.mcse(quantity(first)), az.mcse(quantity(second)))
+        error = np.hypot(mcse(quantity(first)), mcse(quantity(second)))
         assert abs(quantity(first).mean() - quantity(second).mean()) < 4 * error < 1
 
 

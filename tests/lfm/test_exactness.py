@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import pyro
 import pyro.distributions as dist
 import pytest
 import torch
+from monte_carlo import mcse
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
@@ -39,7 +39,7 @@ def assert_matches(model, cells, directed, Z, W, link=special.expit, draws=4000)
     fit = lfm.fit(cells, model, directed, chains=2, warmup=200, draws=draws, jobs=1)
     every = fit.graph.space.every_cell()
     series = fit.pooled.probabilities(every).reshape(2, draws, -1)
-    own_error = np.array([az.mcse(series[..., cell]) for cell in range(len(every))]).ravel()
+    own_error = np.array([mcse(series[..., cell]) for cell in range(len(every))]).ravel()
     where = every[:, 1], every[:, 2]
     assert own_error.max() < 0.012
     assert (
@@ -90,7 +90,7 @@ def test_two_modes(link):
     model = lfm.LatentFeatureModel(features=lfm.StickBreakingIBP(2.0), truncation=K, link=link, **options)
     fit = lfm.fit(as_graph(cells[:2, 2:], bipartite=True), model, chains=2, warmup=200, draws=2000, jobs=1)
     series = fit.pooled.probabilities(fit.graph.space.every_cell()).reshape(2, 2000, 4)
-    own_error = np.reshape([az.mcse(series[..., cell]) for cell in range(4)], (2, 2))
+    own_error = np.reshape([mcse(series[..., cell]) for cell in range(4)], (2, 2))
     assert own_error.max() < 0.012
     assert (
         np.abs(fit.link_probabilities() - expected[:2, 2:]) < 4.2 * np.hypot(own_error, error[:2, 2:])

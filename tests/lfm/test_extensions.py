@@ -1,6 +1,5 @@
 """Each way of extending the model, against a posterior computed by importance sampling and by the Geweke test."""
 
-import arviz as az
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -8,6 +7,7 @@ import pyro
 import pyro.distributions as dist
 import pytest
 import torch
+from monte_carlo import mcse
 from numpy.testing import assert_allclose, assert_array_equal
 from pyro import poutine
 from scipy import special, stats
@@ -73,7 +73,7 @@ def assert_matches(model, cells, likelihoods, means, draws=1200):
     error = np.sqrt(weights**2 @ (means - expected) ** 2)
     fit = lfm.fit(cells, model, chains=1, warmup=150, draws=draws, check=False)
     series = fit.pooled.means(fit.graph.cells(np.transpose(UPPER)))
-    own_error = np.array([az.mcse(column) for column in series.T]).ravel()
+    own_error = np.array([mcse(column) for column in series.T]).ravel()
     assert (own_error < 0.1 * expected + 0.02).all()
     assert (abs(fit.expected_values(np.transpose(UPPER)) - expected) < 4.2 * np.hypot(own_error, error)).all()
 
@@ -106,7 +106,7 @@ def test_the_gaussian_likelihood_with_weights_below_zero():
     series = fit.pooled.means(fit.graph.cells([(0, 1)]))[:, 0]
     expected = np.average(mean[:, 0], weights=weights)
     error = np.sqrt((weights / weights.sum()) ** 2 @ (mean[:, 0] - expected) ** 2)
-    assert abs(series.mean() - expected) < 4 * np.hypot(az.mcse(series), error) < unit
+    assert abs(series.mean() - expected) < 4 * np.hypot(mcse(series), error) < unit
 
 
 @pytest.mark.parametrize("family", ["laplace", "uniform", "number"])

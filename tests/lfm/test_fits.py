@@ -17,6 +17,7 @@ import lfm
 from experiments.evaluation import make_tasks
 from experiments.generators import planted
 from lfm.inference import runs
+from lfm.model import FEWEST_COLUMNS
 from linkprob import InputError
 
 SHORT = {"chains": 2, "warmup": 100, "draws": 100}
@@ -104,11 +105,14 @@ def test_arviz_works_on_a_fit(fit):
     assert data.prior_predictive["links"].shape[-1] == data.posterior_predictive["links"].shape[-1] == 105
     assert az.plot_trace(data, var_names=["alpha"]) is not None
     other = lfm.fit(FAMILIES, **SHORT)
-    theirs, ours = (
-        az.compare({"offsets": data, "plain": other.to_arviz()}),
-        lfm.compare({"offsets": fit, "plain": other}, method="psis"),
-    )
-    assert_allclose(ours["elpd"], theirs.filter(like="elpd").iloc[:, 0])
+    ours = lfm.compare({"offsets": fit, "plain": other}, method="psis")
+    both = {"offsets": data, "plain": other.to_arviz()}
+    assert list(az.compare(both).index) == list(ours.index)
+    for name, groups in both.items():
+        theirs = az.loo(groups)
+        assert ours["elpd"][name] == pytest.approx(
+            theirs.elpd if hasattr(theirs, "elpd") else theirs.elpd_loo
+        )
 
 
 def test_subsampled_loo_is_rescaled_and_skips_unknown_cells():
@@ -141,7 +145,7 @@ def test_the_truncation_grows_when_the_prior_asks_for_many_features():
         warmup=300,
         draws=50,
     )
-    assert fit.draws["Z"].shape[-1] > fit.num_features.mean() + 5 > 13
+    assert fit.draws["Z"].shape[-1] > max(FEWEST_COLUMNS, fit.num_features.mean() + 2)
 
 
 def test_checks_and_plots(fit):

@@ -8,6 +8,7 @@ import pyro
 import pyro.distributions as dist
 import pytest
 import torch
+from monte_carlo import mcse
 from numpy.testing import assert_allclose
 from pyro.infer import MCMC, Predictive
 from scipy import special, stats
@@ -194,7 +195,7 @@ def test_an_intercepts_prior_gives_the_posterior_found_by_quadrature():
     draws = lfm.fit(FAMILIES, model, chains=2, warmup=100, draws=500).draws["intercept"][..., 0]
     grid = np.linspace(-6, 0, 2001)
     density = stats.norm.pdf(grid, -4, 0.2) * special.expit(grid) ** 20 * special.expit(-grid) ** 85
-    assert abs(draws.mean() - np.average(grid, weights=density)) < 4 * az.mcse(draws)
+    assert abs(draws.mean() - np.average(grid, weights=density)) < 4 * mcse(draws)
 
 
 def test_hierarchical_priors_of_terms_pass_the_geweke_test():

@@ -1,10 +1,10 @@
 """The model with time."""
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import pyro.distributions as dist
 import pytest
+from monte_carlo import mcse
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -63,7 +63,7 @@ def test_the_posterior_and_the_forecast_equal_importance_sampling():
     ]
     for sampled, prior in quantities:
         expected = weights @ prior
-        error = np.hypot(az.mcse(sampled), np.sqrt(weights**2 @ (prior - expected) ** 2))
+        error = np.hypot(mcse(sampled), np.sqrt(weights**2 @ (prior - expected) ** 2))
         assert abs(sampled.mean() - expected) < 4 * error
     # Beside Monte Carlo error, the forecast takes a sum of four log-Gamma variables as Gaussian.
     assert_allclose(fit.predict([(0, 1), (0, 2), (1, 2)]), weights @ chances[3], rtol=0.12)
