@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from random_graphs import KINDS, assert_ranks_like_brute_force, random_links
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.tree import DecisionTreeClassifier
 
 import experiments
 import lfm
@@ -38,7 +38,7 @@ MODELS = {
     "irm": experiments.IRM(sweeps=4, chains=1),
     "mmsb": experiments.MMSB(sweeps=4, chains=1),
     "supervised": experiments.Supervised(
-        LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01), without=FEATURES[1:], periods=1
+        DecisionTreeClassifier(min_samples_leaf=5, random_state=0), without=FEATURES[1:], periods=1
     ),
     "own": Hashed(),
 }
