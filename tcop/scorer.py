@@ -24,7 +24,7 @@ from tcop.bounds import Bounds
 from tcop.history import History
 from tcop.top import PairSearch
 
-BLOCKS_PER_CORE = 4  # blocks differ in cost, so a core that finishes early takes another
+BLOCKS_PER_CORE = 8  # blocks differ in cost, so a core that finishes early takes another
 QUICK_SEARCH = 1_000_000  # pairs; a shortlist would not pay
 SHORTLIST = 10_000
 SHORTLIST_PER_LINK = 4

@@ -17,7 +17,7 @@ from tcop.model.neighbourhood import Ranked
 PAIR = 0b11  # the mask of u and v
 TOLERANCE = 1e-9
 MAX_ROUNDS = 200
-SHORT_ROW = 32  # neighbours
+SHORT_ROW = 40  # neighbours
 CANCELLATION = 1e-3  # a difference below this share of its terms has lost digits
 ROUNDING = 1e-14
 _ONE = np.uint64(1)
@@ -56,14 +56,20 @@ def new_local(nodes: int, size: int) -> Local:
 
 @inner
 def load_neighbourhood(graph: Ranked, local: Local, members: Array) -> None:
-    """Short rows are read whole, which costs less than searching them; only pairs of busy nodes are searched."""
-    starts, spare, busy = graph.rows.starts, len(local.outside), 0
+    """Short rows are read whole, which costs less than searching them; only pairs of busy nodes are searched.
+
+    The longest row is never read, as the others tell its links.
+    """
+    starts, spare, busy, longest, most = graph.rows.starts, len(local.outside), 0, 0, 0
     for i in range(len(members)):
         local.places[members[i]] = spare - i
         prefetch(graph.rows.neighbours, starts[members[i]])
         prefetch(graph.weights, starts[members[i]])
         prefetch(graph.weights, starts[members[i] + 1] - 1)
-        busy |= (starts[members[i] + 1] - starts[members[i]] > SHORT_ROW) << i
+        length = starts[members[i] + 1] - starts[members[i]]
+        busy |= (length > SHORT_ROW) << i
+        longest, most = i if length > most else longest, max(length, most)
+    busy |= 1 << longest
     for i in range(len(members)):
         if not busy >> i & 1:
             _read_row(graph, local, members[i], i)
@@ -71,13 +77,15 @@ def load_neighbourhood(graph: Ranked, local: Local, members: Array) -> None:
         i, busy = trailing_zeros(busy), busy & (busy - 1)
         local.adjacent[i], local.outside[i] = 1 << i, graph.activity[members[i]]
         for j in range(len(members)):
+            if j == i:
+                continue
             if busy >> j & 1:
                 arc = find_arc(graph.rows, max(members[i], members[j]), min(members[i], members[j]))
                 linked, local.weights[i, j] = arc >= 0, graph.weights[arc]
             else:
                 linked, local.weights[i, j] = local.adjacent[j] >> i & 1 > 0, local.weights[j, i]
             local.adjacent[i] |= linked << j
-            local.outside[i] -= local.weights[i, j] * (linked and i != j)
+            local.outside[i] -= local.weights[i, j] * linked
         if local.outside[i] < CANCELLATION * graph.activity[members[i]]:
             _read_row(graph, local, members[i], i)
     for node in members:
