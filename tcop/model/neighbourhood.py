@@ -17,7 +17,7 @@ from tcop.history import History
 
 ACTIVITY_BITS = 24
 _NONE = -1
-_COUNTS = 3  # a node has no gate, one, or more
+KEPT_GATES = 4  # of each node. Finding a further one means reading the node's row, which may be long.
 
 
 class Ranked(NamedTuple):
@@ -59,9 +59,9 @@ def _renumber(rows: Rows, weights: Array, order: Array, starts: Array) -> tuple[
 class Search(NamedTuple):
     """Scratch space. A gate of node c is a common neighbour of c and u."""
 
-    # (N,): the source's stamp plus the node's count of gates. Sources ascend, so nothing is cleared between them.
+    # (N,): the source's stamp plus the node's count of kept gates. Sources ascend, so nothing is cleared between them.
     known: Array
-    gates: Array  # (N, 2): the most active ones
+    gates: Array  # (N, KEPT_GATES): the most active ones
     next_to_u: Array  # (N,)
     chosen: Array  # (N,): whether the node is in `members`
     members: Array  # the neighbourhood: u, v, then the rest
@@ -73,7 +73,7 @@ class Search(NamedTuple):
 @kernel
 def new_search(nodes: int, size: int) -> Search:
     members, path, cursors, best = np.zeros((4, size), np.int64)
-    known, gates = np.zeros(nodes, np.uint32), np.zeros((nodes, 2), np.uint32)
+    known, gates = np.zeros(nodes, np.uint32), np.zeros((nodes, KEPT_GATES), np.uint32)
     return Search(
         known, gates, np.zeros(nodes, np.int8), np.zeros(nodes, np.int8), members, path, cursors, best
     )
@@ -81,7 +81,7 @@ def new_search(nodes: int, size: int) -> Search:
 
 @inner
 def _stamp(u: int) -> int:
-    return _COUNTS * (u + 1)
+    return (KEPT_GATES + 1) * (u + 1)
 
 
 @inner
@@ -96,7 +96,7 @@ def set_source(graph: Ranked, search: Search, u: int, all_gates: bool) -> None:
         if all_gates:
             for c in neighbours[starts[a] : starts[a + 1]]:
                 count = max(known[c] - stamp, 0)
-                if count < 2:
+                if count < KEPT_GATES:
                     search.gates[c, count], known[c] = a, stamp + count + 1
 
 
@@ -202,8 +202,8 @@ def _finish(
                 search.best[depth], search.best[depth + 1] = c, a
                 break
             tried += 1
-            if tried == 1:
-                a = np.int64(search.gates[c, 1]) if known[c] == stamp + 2 else np.int64(_NONE)
+            if tried < KEPT_GATES:
+                a = np.int64(search.gates[c, tried]) if tried < known[c] - stamp else np.int64(_NONE)
                 continue
             while arc < starts[c + 1] and (neighbours[arc] <= a or not search.next_to_u[neighbours[arc]]):
                 arc += 1
@@ -225,6 +225,6 @@ def _find_gates(rows: Rows, search: Search, u: int, c: int) -> None:
     for a in rows.neighbours[rows.starts[c] : rows.starts[c + 1]]:
         if search.next_to_u[a]:
             search.gates[c, count], count = a, count + 1
-            if count == 2:
+            if count == KEPT_GATES:
                 break
     search.known[c] = _stamp(u) + count

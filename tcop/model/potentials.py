@@ -202,7 +202,7 @@ def _fill(table: Array, nodes: int, value: float) -> None:
 
 @inner
 def _list_cliques(local: Local, core: int, first: int) -> int:
-    """Into `scopes`, each if possible beside the one before, as fitting along a chain settles it in one round."""
+    """The maximal ones, into `scopes` from `first` on. Return where they end."""
     last, rest = first, core
     while rest:
         i, rest = trailing_zeros(rest), rest & (rest - 1)
@@ -215,11 +215,6 @@ def _list_cliques(local: Local, core: int, first: int) -> int:
     for f in range(first, last):  # the clique fitted last is exact: let it be the one that holds u and v
         if local.scopes[f] & PAIR == PAIR:
             local.scopes[f], local.scopes[last - 1] = local.scopes[last - 1], local.scopes[f]
-    for f in range(last - 1, first + 1, -1):
-        for other in range(first, f):
-            if local.scopes[other] & local.scopes[f]:
-                local.scopes[other], local.scopes[f - 1] = local.scopes[f - 1], local.scopes[other]
-                break
     return last
 
 
