@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -120,7 +120,8 @@ def _sorted_rows(starts: Array, neighbours: Array) -> Array:
 @inner
 def find_arc(rows: Rows, i: int, j: int) -> int:
     """The arc from i to j, or -1."""
-    low, size = rows.starts[i], rows.starts[i + 1] - rows.starts[i]
+    low: Any = np.int64(rows.starts[i])
+    size = rows.starts[i + 1] - low
     if not size:
         return -1
     while size > 1:

@@ -67,3 +67,9 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), operands)
 
     return numba.void(array, numba.intp), generate
+
+
+@_intrinsic
+def popcount(typing_context: Any, mask: Any) -> Any:
+    """In compiled code, the number of bits that are set."""
+    return mask(mask), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])

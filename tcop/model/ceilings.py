@@ -10,7 +10,7 @@ from linkprob.adjacency import Rows
 from linkprob.compiled import Array, inner, kernel
 from tcop.bounds import Bounds
 from tcop.history import History
-from tcop.model.potentials import Local, trailing_zeros
+from tcop.model.local import Local, trailing_zeros
 
 # Both cover proportional fitting that stops early. Its errors multiply in the second ceiling.
 MARGIN = 1.1

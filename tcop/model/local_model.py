@@ -8,7 +8,8 @@ import numpy as np
 
 from linkprob.compiled import Array
 from linkprob.errors import InputError
-from tcop.model.potentials import Local, write_marginal
+from tcop.model.local import Local
+from tcop.model.potentials import write_marginal
 
 
 @dataclass(frozen=True)

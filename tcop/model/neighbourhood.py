@@ -17,6 +17,7 @@ from tcop.history import History
 
 ACTIVITY_BITS = 24
 _NONE = -1
+LONG_ROW = 64  # neighbours; a shorter row is read as quickly as it is cut
 KEPT_GATES = 4  # of each node. Finding a further one means reading the node's row, which may be long.
 
 
@@ -35,25 +36,23 @@ def rank_nodes(history: History, weights: Array) -> tuple[Ranked, Array]:
     activity = history.by_node(weights)
     key = rounded(activity, ACTIVITY_BITS)
     order = np.argsort(-key, kind="stable")
-    starts = np.append(0, np.cumsum(history.degree[order]))
-    neighbours, weights = _renumber(history.rows, weights, order, starts)
-    return Ranked(
-        Rows(starts, neighbours), weights, activity[order], key[order], history.volume[order]
-    ), order
+    starts = np.append(0, np.cumsum(history.degree[order])).astype(np.uint32)
+    # numpy, unlike numba, puts large arrays on huge pages, where scattered reads are faster.
+    rows, moved = Rows(starts, np.empty(len(weights), np.uint32)), np.empty(len(weights))
+    _renumber(history.rows, weights, order, rows, moved)
+    return Ranked(rows, moved, activity[order], key[order], history.volume[order]), order
 
 
 @kernel
-def _renumber(rows: Rows, weights: Array, order: Array, starts: Array) -> tuple[Array, Array]:
-    filled = np.empty(len(order), np.int64)
+def _renumber(rows: Rows, weights: Array, order: Array, renumbered: Rows, moved: Array) -> None:
+    (starts, neighbours), filled = renumbered, np.empty(len(order), np.int64)
     for rank, node in enumerate(order):
         filled[node] = starts[rank]
-    neighbours, moved = np.empty(len(weights), np.uint32), np.empty(len(weights))
     for rank, node in enumerate(order):
         for arc in range(rows.starts[node], rows.starts[node + 1]):
             other = rows.neighbours[arc]
             neighbours[filled[other]], moved[filled[other]] = rank, weights[arc]
             filled[other] += 1
-    return neighbours, moved
 
 
 class Search(NamedTuple):
@@ -62,6 +61,8 @@ class Search(NamedTuple):
     # (N,): the source's stamp plus the node's count of kept gates. Sources ascend, so nothing is cleared between them.
     known: Array
     gates: Array  # (N, KEPT_GATES): the most active ones
+    bridged: Array  # the long rows of u's neighbours, cut down to the nodes that have another gate too
+    spans: Array  # (N, 2): where each of those rows starts and ends
     next_to_u: Array  # (N,)
     chosen: Array  # (N,): whether the node is in `members`
     members: Array  # the neighbourhood: u, v, then the rest
@@ -71,12 +72,13 @@ class Search(NamedTuple):
 
 
 @kernel
-def new_search(nodes: int, size: int) -> Search:
-    members, path, cursors, best = np.zeros((4, size), np.int64)
+def new_search(graph: Ranked, size: int) -> Search:
+    nodes = len(graph.activity)
+    members, path, cursors, best = np.zeros((4, size), np.uint32)
     known, gates = np.zeros(nodes, np.uint32), np.zeros((nodes, KEPT_GATES), np.uint32)
-    return Search(
-        known, gates, np.zeros(nodes, np.int8), np.zeros(nodes, np.int8), members, path, cursors, best
-    )
+    bridged, spans = np.empty(len(graph.weights) + 1, np.uint32), np.empty((nodes, 2), np.uint32)
+    next_to_u, chosen = np.zeros((2, nodes), np.int8)
+    return Search(known, gates, bridged, spans, next_to_u, chosen, members, path, cursors, best)
 
 
 @inner
@@ -93,11 +95,28 @@ def set_source(graph: Ranked, search: Search, u: int, all_gates: bool) -> None:
     search.members[0] = u
     for a in neighbours[starts[u] : starts[u + 1]]:
         search.next_to_u[a] = 1
-        if all_gates:
+        prefetch(neighbours, starts[a])
+    if all_gates:
+        for a in neighbours[starts[u] : starts[u + 1]]:
             for c in neighbours[starts[a] : starts[a + 1]]:
                 count = max(known[c] - stamp, 0)
                 if count < KEPT_GATES:
                     search.gates[c, count], known[c] = a, stamp + count + 1
+        _cut_rows(graph.rows, search, u)
+
+
+@inner
+def _cut_rows(rows: Rows, search: Search, u: int) -> None:
+    """A hub between u and v has a long row, of which little leads back to u by another way."""
+    (starts, neighbours), one_gate, end = rows, _stamp(u) + 1, 0
+    for a in neighbours[starts[u] : starts[u + 1]]:
+        if starts[a + 1] - starts[a] < LONG_ROW:
+            continue
+        search.spans[a, 0] = end
+        for c in neighbours[starts[a] : starts[a + 1]]:
+            search.bridged[np.uint64(end)] = c
+            end += (search.known[c] > one_gate) & (c != u)
+        search.spans[a, 1] = end
 
 
 @inner
@@ -108,26 +127,35 @@ def central_neighbourhood(
     (starts, neighbours), members, count = graph.rows, search.members, 2
     members[1], search.path[0] = v, v
     for z in neighbours[starts[v] : starts[v + 1]]:
-        if search.next_to_u[z]:
-            members[count] = z
-            count += 1
-            if count == len(members):
-                return count
+        members[np.uint64(count)] = z  # overwritten unless it is a common neighbour, which saves a branch
+        count += search.next_to_u[z]
+        if count == len(members):
+            return count
     if starts[u] == starts[u + 1]:
         return count
     for z in members[:count]:
-        search.chosen[z] = 1
+        _choose(graph, search, z)
     for inner_nodes in range(2, min(max_length, len(members) - 1)):
         while count < len(members) and _find_best_path(
             graph, search, inner_nodes, len(members) - count, all_gates
         ):
             for z in search.best[:inner_nodes]:
                 if not search.chosen[z]:
-                    search.chosen[z], members[count] = 1, z
+                    _choose(graph, search, z)
+                    members[count] = z
                     count += 1
     for z in members[:count]:
         search.chosen[z] = 0
     return count
+
+
+@inner
+def _choose(graph: Ranked, search: Search, node: int) -> None:
+    """What the potentials need of it can load while the search goes on."""
+    search.chosen[node] = 1
+    prefetch(graph.activity, node)
+    prefetch(graph.rows.neighbours, graph.rows.starts[node])
+    prefetch(graph.weights, graph.rows.starts[node])
 
 
 @inner
@@ -140,6 +168,7 @@ def _find_best_path(graph: Ranked, search: Search, inner_nodes: int, room: int, 
     cursors[0] = starts[path[0]]
     for b in neighbours[starts[path[0]] : starts[path[0] + 1]]:
         prefetch(neighbours, starts[b])
+        prefetch(neighbours, starts[b + 1] - 1)
         prefetch(graph.key, b)
     while depth >= 0:
         if cursors[depth] == starts[path[depth] + 1]:
@@ -176,24 +205,33 @@ def _finish(
     """Try to end `path[:depth + 1]` with a node c and a gate a; return the best summed activity so far."""
     (starts, neighbours), key = graph.rows, graph.key
     known, path, u = search.known, search.path, search.members[0]
-    top = starts[u]
+    top = np.int64(starts[u])
     while top < starts[u + 1] and _on_path(path, depth, neighbours[top]):
         top += 1
     if top == starts[u + 1]:
         return best
     top_gate, stamp = key[neighbours[top]], _stamp(u)
-    enough = stamp + 1 + search.next_to_u[path[depth]]  # the node before c cannot be its gate too
-    for c in neighbours[starts[path[depth]] : starts[path[depth] + 1]]:
-        if best and total + key[c] + top_gate <= best:
+    b = path[depth]
+    enough = stamp + 1 + search.next_to_u[b]  # b cannot be the gate of c too
+    if starts[b + 1] - starts[b] >= LONG_ROW and all_gates and search.next_to_u[b]:
+        row = search.bridged[search.spans[b, 0] : search.spans[b, 1]]
+    else:
+        row = neighbours[starts[b] : starts[b + 1]]
+    if len(row) == 0 or total + key[row[0]] + top_gate <= best:
+        return best
+    for c in row:
+        if all_gates and known[c] < enough:  # most end here, before their key is loaded
+            continue
+        if total + key[c] + top_gate <= best:
             break
-        if not all_gates and known[c] < stamp:
+        if known[c] < stamp:
             _find_gates(graph.rows, search, u, c)
         if known[c] < enough:
             continue
         with_c = added + 1 - search.chosen[c]
         if c == u or with_c > room or _on_path(path, depth, c):
             continue
-        a, arc, tried = np.int64(search.gates[c, 0]), starts[c], 0
+        a, arc, tried = np.int64(search.gates[c, 0]), np.int64(starts[c]), 0
         while a != _NONE and total + key[c] + key[a] > best:
             if 0 < with_c + 1 - search.chosen[a] <= room and not _on_path(path, depth, a):
                 best = total + key[c] + key[a]

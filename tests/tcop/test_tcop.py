@@ -68,6 +68,59 @@ def test_neighbourhood_equals_the_greedy_choice_among_all_paths(seed, size, max_
     assert_allclose(scorer.score(pairs), [model.pair_marginal()[1, 1] for model in models], rtol=1e-9)
 
 
+@settings(max_examples=8)
+@given(st.integers(0, 10**6))
+def test_neighbourhoods_beside_hubs_equal_the_greedy_choice(seed):
+    graph, rng = nx.gnm_random_graph(150, 110, seed=seed), np.random.default_rng(seed)
+    graph.add_edges_from((hub, int(node)) for hub in (0, 1) for node in 2 + rng.choice(148, 70, False))
+    for _, _, edge in graph.edges(data=True):
+        edge["weight"] = edge["w"] = rng.lognormal()
+    scorer, pairs = tcop.fit(graph), list(combinations(graph, 2))
+    scores = scorer.score(pairs)
+    for index in rng.choice(len(pairs), 40):
+        model = scorer.local_model(*pairs[index])
+        assert set(model.nodes) == oracles.neighbourhood(graph, *pairs[index], 6, 4)
+        assert scores[index] == pytest.approx(model.pair_marginal()[1, 1], rel=1e-9)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.0, 0.5, 10.0]))
+def test_links_in_long_rows_are_found(seed, spread):
+    graph, rng = nx.gnp_random_graph(50, 0.7, seed=seed), np.random.default_rng(seed)
+    for _, _, edge in graph.edges(data=True):
+        edge["weight"] = rng.lognormal(sigma=spread)
+    scorer = tcop.fit(graph)
+    for pair in rng.permutation(50).reshape(-1, 2)[:5].tolist():
+        model = scorer.local_model(*pair)
+        assert_allclose(model.weights, nx.to_numpy_array(graph, model.nodes) / graph.size("weight"))
+
+
+CORES = {
+    "square": nx.cycle_graph(4),
+    "three bridges": nx.complete_bipartite_graph(2, 3),
+    "two squares": nx.ladder_graph(3),
+    "house": nx.house_graph(),
+    "wheel": nx.wheel_graph(5),
+}
+
+
+@pytest.mark.parametrize("core", CORES)
+@given(seed=st.integers(0, 10**6), elsewhere=st.sampled_from([1e2, 1e5, 1e9]))
+def test_cycles_in_a_large_graph_are_fitted_to_their_marginals(core, seed, elsewhere):
+    """The heavier the rest of the graph, the more rounds proportional fitting would need by itself."""
+    graph, rng = CORES[core].copy(), np.random.default_rng(seed)
+    graph.add_edges_from([(node, 10 + node) for node in graph])
+    for _, _, edge in graph.edges(data=True):
+        edge["weight"] = edge["w"] = rng.lognormal(sigma=0.3)
+    graph.add_edge(100, 101, weight=elsewhere, w=elsewhere)
+    pair = min(nx.non_edges(CORES[core]))
+    network = tcop.fit(graph).network(*pair)
+    nodes, joint = oracles.enumerated_joint(network)
+    assert set(nodes) == set(CORES[core])
+    for clique in nx.find_cliques(CORES[core]):
+        expected = oracles.counted_table(graph, clique, graph.size("w"))
+        assert_allclose(oracles.marginal(nodes, joint, clique), expected, rtol=1e-8)
+
+
 @settings(max_examples=6)
 @given(oracles.histories)
 def test_back_ends_and_explanations_agree_with_enumeration(papers):
