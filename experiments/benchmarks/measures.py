@@ -17,6 +17,7 @@ from linkprob.pair_sampling import Sample, near_pairs
 
 GLOBAL_MEASURES = ("rooted-pagerank", "propflow", "t-flow")  # their cost grows with nodes x links
 MAX_GLOBAL_WORK = 5e9
+TURNS = 7
 
 
 def _networkit_rates(history: tcop.History, sample: Sample) -> dict[str, float]:
@@ -39,29 +40,38 @@ def _rate(scorer: Any, pairs: list[Any]) -> float:
     return len(pairs) / seconds(partial(scorer.score, pairs))
 
 
+def _ratio_to_networkx(scorer: Any, graph: Graph, pairs: list[Any]) -> float:
+    """The median over turns in which both run, as a machine's speed drifts from one second to the next."""
+    simple = graph.to_networkx()
+    ratios = [
+        seconds(lambda: list(nx.adamic_adar_index(simple, pairs)), 1) / seconds(partial(scorer.score, pairs))
+        for _ in range(TURNS)
+    ]
+    return float(np.median(ratios))
+
+
 def _time_graph(name: str, graph: Graph, networkit: bool) -> Iterator[Row]:
     history = tcop.History(graph)
     sample = near_pairs(history, 300_000, np.random.default_rng(0))
     pairs = list(zip(graph.nodes[sample.source].tolist(), graph.nodes[sample.target].tolist()))
-    simple = graph.to_networkx()
     peers: dict[str, dict[str, float]] = {measure: {} for measure in tcop.MEASURES}
-    peers["tcop"]["networkx Adamic-Adar"] = len(pairs) / seconds(
-        lambda: list(nx.adamic_adar_index(simple, pairs))
-    )
     peers["tcop"]["pgmpy"] = _rate(tcop.fit(history, backend="pgmpy"), pairs[:: len(pairs) // 100])
     for measure, rate in _networkit_rates(history, sample).items() if networkit else ():
         peers[measure]["NetworKit"] = rate
     for measure, against in peers.items():
         if measure in GLOBAL_MEASURES and graph.num_nodes * len(graph.weight) > MAX_GLOBAL_WORK:
             continue
-        rate = _rate(tcop.fit(history, measure), pairs)
-        ratios = ", ".join(f"{rate / theirs:,.1f}x {peer}" for peer, theirs in against.items())
+        scorer = tcop.fit(history, measure)
+        rate = _rate(scorer, pairs)
+        ratios = [f"{rate / theirs:,.1f}x {peer}" for peer, theirs in against.items()]
+        if measure == "tcop":
+            ratios.insert(0, f"{_ratio_to_networkx(scorer, graph, pairs):,.1f}x networkx Adamic-Adar")
         yield {
             "graph": name,
             "measure": measure,
             "thousand pairs per s": round(rate / 1000),
             "peak MB": peak_megabytes(),
-            "against": ratios,
+            "against": ", ".join(ratios),
         }
 
 
