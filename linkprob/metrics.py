@@ -8,12 +8,6 @@ import numpy as np
 from linkprob.compiled import Array
 
 
-def rounded(values: Array, bits: int) -> Array:
-    """To this many significant bits."""
-    mantissa, exponent = np.frexp(values)
-    return np.ldexp(np.round(mantissa * 2.0**bits), exponent - bits)
-
-
 def resampled_counts(positives: int, resamples: int) -> Array:
     """(resamples, positives). Always the same, so that differences between models are paired."""
     return np.random.default_rng(0).multinomial(positives, np.full(positives, 1 / positives), resamples)

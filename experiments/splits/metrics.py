@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from experiments.splits.task import Queries, Task, near_view
+from linkprob.arithmetic import rounded
 from linkprob.compiled import Array
-from linkprob.metrics import EVERY_METRIC, METRICS, RANK_METRICS, Ranking, ranks, resampled_counts, rounded
+from linkprob.metrics import EVERY_METRIC, METRICS, RANK_METRICS, Ranking, ranks, resampled_counts
 
 MIN_RESAMPLES = 20  # of the positives
 MAX_RESAMPLES = 200
@@ -27,6 +28,7 @@ class Scores:
     log_densities: Array | None = None  # of the cells' weights, from a model of those
     means: Array | None = None
     volume: Array | None = None  # the new links that a forecast expects, and the ends of its interval
+    first_restart: Array | None = None  # the values from one chain alone
 
 
 @dataclass

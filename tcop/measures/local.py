@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkprob.adjacency import Rows
+from linkprob.arithmetic import ratio
 from linkprob.compiled import Array, inner, kernel
 from linkprob.errors import require_fraction
 from tcop.bounds import Bounds
@@ -167,7 +168,7 @@ class DecayedAllocation(WeightedScorer):
 
     def _use_weights(self, weights: Array) -> None:
         strength = self.history.by_node(weights)
-        inverse = np.divide(1, strength, out=np.zeros(len(strength)), where=strength > 0)
+        inverse = ratio(1, strength)
         self._walks = _Walks(self, inverse, weights)
         self._mass = strength / np.sqrt(weights.sum() / 2 or 1)
 

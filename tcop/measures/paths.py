@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from linkprob.adjacency import Rows
+from linkprob.arithmetic import ratio
 from linkprob.compiled import Array, inner, kernel
 from linkprob.errors import InputError, require_fraction
 from tcop.bounds import Bounds
@@ -118,7 +119,7 @@ class LinkScore(FarReaching):
         inverse_sum, ceiling = np.zeros(len(self.nodes)), np.zeros(len(self.nodes))
         for length in range(1, self.max_length + 1):
             best = history.largest_by_node(1 / (inverse_counts + inverse_sum[history.rows.neighbours]))
-            inverse_sum = np.divide(1, best, out=np.zeros(len(best)), where=best > 0)
+            inverse_sum = ratio(1, best)
             if length > 1 and (length % 2 or not history.graph.bipartite):
                 ceiling += length * best * fading[length] / (length - 1)
         return Bounds(self.max_length, ceiling=ceiling)

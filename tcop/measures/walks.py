@@ -155,12 +155,8 @@ def _flow(
 ) -> Array:
     (starts, neighbours), nodes, timed = rows, len(rows.starts), len(reverse) > 0
     level, queue, scores = np.zeros(nodes, np.int32), np.empty(nodes, np.int64), np.empty(len(source))
-    received, to_pass, inflow, outflow = (
-        np.zeros(nodes),
-        np.zeros(nodes),
-        np.zeros(len(reverse)),
-        np.zeros(nodes),
-    )
+    received, to_pass, from_level, outflow = np.zeros((4, nodes))
+    inflow = np.zeros(len(reverse))
     end = 0
     for pair in range(len(source)):
         u = source[pair]
@@ -170,7 +166,7 @@ def _flow(
             queue[0], level[u], to_pass[u], end, head = u, 1, 1.0, 1, 0
             while head < end and level[queue[head]] <= depth:
                 if not timed and head and level[queue[head]] > level[queue[head - 1]]:
-                    _gather_level(rows, shares, queue[head:end], received, to_pass, outflow, sideways)
+                    _gather_level(rows, shares, queue[head:end], received, to_pass, from_level, sideways)
                 z, head = queue[head], head + 1
                 first, last, following = starts[z], starts[z + 1], level[z] + 1
                 if timed and z != u:

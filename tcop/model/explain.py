@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from linkprob.arithmetic import ratio
 from linkprob.compiled import Array
 from tcop.model.local_model import LocalModel, normalised
 
@@ -130,7 +131,7 @@ def explain(model: LocalModel, pair: Nodes, score: float) -> Explanation:
     up, down = _pass_up(tree, beliefs), {}
     for parent, child in tree.edges:
         onto, received = _marginal(beliefs[parent], child), up[child, parent]
-        down[parent, child] = np.divide(onto, received, out=np.zeros(onto.shape), where=received > 0)
+        down[parent, child] = ratio(onto, received)
         beliefs[child] = beliefs[child] * down[parent, child]
 
     # The pair need not share a clique, so its joint takes a second pass with both nodes held on.

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from linkprob.adjacency import Rows
+from linkprob.arithmetic import rounded
 from linkprob.compiled import Array, inner, kernel, prefetch
-from linkprob.metrics import rounded
 from tcop.history import History
 
 ACTIVITY_BITS = 24

@@ -14,6 +14,7 @@ from experiments.predictors.learning.structure import (
     surroundings,
     walks,
 )
+from linkprob.arithmetic import ratio
 from linkprob.compiled import Array
 from linkprob.graph import Graph
 from linkprob.pair_sampling import are_near, are_within_three_steps
@@ -155,18 +156,14 @@ class PairInputs:
         authors = np.bincount(
             graph.members, fading * np.repeat(graph.paper_sizes, graph.sizes), graph.num_nodes
         )
-        return _ratio(authors, np.bincount(graph.members, fading, graph.num_nodes))
+        return ratio(authors, np.bincount(graph.members, fading, graph.num_nodes))
 
     def _share_of_partners(self) -> Array:
         """The chance that a walk of two steps comes back: high for the head of a group, low for its members."""
         history = self.history
         weights = history.weights("decay", *START)
         strength = history.by_node(weights)
-        return _ratio(history.by_node(weights * _ratio(weights, strength[history.rows.neighbours])), strength)
-
-
-def _ratio(part: Array, whole: Array) -> Array:
-    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+        return ratio(history.by_node(weights * ratio(weights, strength[history.rows.neighbours])), strength)
 
 
 def kinds_in(graph: Graph) -> list[int]:

@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from linkprob.adjacency import Adjacency, Rows, find_arc
+from linkprob.arithmetic import ratio
 from linkprob.breadth_first import explore, new_frontier
 from linkprob.compiled import Array, inner, kernel
 from linkprob.parallel import parallel_map
@@ -43,10 +44,7 @@ def walks(adjacency: Adjacency, weights: Array, source: Array, target: Array) ->
     ]
     chances = np.empty((len(source), LONGEST_WALK))
     chances[order] = np.vstack(parallel_map(_walk, tasks, where="here"))
-    lifts = (
-        chances
-        * np.divide(strength.sum(), strength, out=np.zeros(len(strength)), where=strength > 0)[target, None]
-    )
+    lifts = chances * ratio(strength.sum(), strength)[target, None]
     damped = lifts[:, 1:] @ DAMPING ** np.arange(LONGEST_WALK - 1)
     return np.column_stack([lifts[:, WALK_LENGTHS.start - 1 : WALK_LENGTHS.stop - 1], damped])
 
