@@ -23,7 +23,7 @@ def checked_target(model: LatentFeatureModel, graph: Graph, num_features: int | 
     """The target, once its log joint has matched the Pyro trace, site by site, at a few draws from the prior."""
     program = Program.of(model, graph, num_features)
     _check_fixed_values(program)
-    target, rng = Target(program), np.random.default_rng(0)
+    target, rng = Target(program), np.random.default_rng(1)  # 0 would draw `program.example` again
     cells = len(program.context.timeline or [0]) * len(graph.relations) * graph.num_nodes**2
     if program.overrides_call and cells > MAX_DENSE_CELLS:
         raise _refusal(program, "its own __call__ cannot be checked on a graph of this size")
