@@ -24,9 +24,9 @@ def block_counts(
 
 
 @inner
-def _move(counts: Array, own: Array, k: int, amount: int, directed: bool) -> None:
+def _move(counts: Array, own: Array, occupied: Array, k: int, amount: int, directed: bool) -> None:
     for r in range(own.shape[0]):
-        for m in range(own.shape[2]):
+        for m in occupied:
             for outcome in range(2):
                 _tally(counts, r, k, m, outcome, amount * own[r, 0, m, outcome], directed)
                 if directed:
@@ -36,7 +36,7 @@ def _move(counts: Array, own: Array, k: int, amount: int, directed: bool) -> Non
 @inner
 def _gain(log_gamma: Array, block: Array, absent: int, present: int) -> float:
     """The log predictive probability of further cells in a Beta-Bernoulli block."""
-    old_absent, old_present = block[0], block[1]
+    old_absent, old_present = np.uint32(block[0]), np.uint32(block[1])  # unsigned indices need no check
     return (
         log_gamma[0, old_absent + absent] - log_gamma[0, old_absent]
         + log_gamma[1, old_present + present] - log_gamma[1, old_present]
@@ -54,9 +54,11 @@ def irm_sweep(
     directed: bool,
     rng: np.random.Generator,
 ) -> None:
-    """`matrix` is (R, N, N) with -1 for unknown cells. `log_gamma[., n]` is lgamma of n + b, n + a and n + a + b."""
+    """`matrix` is (R, N, N) with -1 for unknown cells. `log_gamma[., n]` is lgamma of n + b, n + a and n + a + b,
+    each up to a constant.
+    """
     relations, room = counts.shape[:2]
-    sizes, own = np.bincount(labels, minlength=room), np.empty((relations, 2, room, 2), np.int32)
+    sizes, own = np.bincount(labels, minlength=room), np.empty((relations, 2, room, 2), np.uint32)
     for i in rng.permutation(len(labels)):
         own[:] = 0
         for r in range(relations):
@@ -65,9 +67,9 @@ def irm_sweep(
                     own[r, 0, labels[j], matrix[r, i, j]] += 1
                 if directed and matrix[r, j, i] >= 0:
                     own[r, 1, labels[j], matrix[r, j, i]] += 1
-        _move(counts, own, labels[i], -1, directed)
         sizes[labels[i]] -= 1
-        occupied, best, spare = np.flatnonzero(sizes), -np.inf, np.argmin(sizes)
+        occupied, best, spare = np.flatnonzero(sizes).astype(np.uint32), -np.inf, np.argmin(sizes)
+        _move(counts, own, occupied, labels[i], -1, directed)
         for k in range(room):
             if sizes[k] or k == spare:
                 value = np.log(sizes[k] if sizes[k] else alpha) - np.log(rng.standard_exponential())
@@ -82,7 +84,7 @@ def irm_sweep(
                                 value += _gain(log_gamma, counts[r, m, k], into[0], into[1])
                 if value > best:
                     best, labels[i] = value, k
-        _move(counts, own, labels[i], 1, directed)
+        _move(counts, own, occupied, labels[i], 1, directed)
         sizes[labels[i]] += 1
 
 
@@ -104,6 +106,9 @@ def mmsb_sweep(
                 seen = counts[r, first, second, 0] + counts[r, first, second, 1] + prior[0] + prior[1]
                 total += (held[node, k] + alpha) * (counts[r, first, second, outcome] + prior[outcome]) / seen
                 cumulative[k] = total
-            roles[cell, end] = np.searchsorted(cumulative, total * rng.random())
+            drawn, role = total * rng.random(), 0
+            for k in range(len(cumulative)):  # with few classes, counting beats a search
+                role += cumulative[k] < drawn
+            roles[cell, end] = role
             held[node, roles[cell, end]] += 1
         _tally(counts, r, roles[cell, 0], roles[cell, 1], outcome, 1, directed)

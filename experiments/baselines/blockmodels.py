@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy.special import betaln, gammaln
+from scipy.special import gammaln
 
 from experiments.baselines.block_moves import block_counts, irm_sweep, mmsb_sweep
 from linkprob.compiled import Array
@@ -66,7 +66,25 @@ def _walk(value: Array, log_density: Callable[[Array], float], rng: Generator) -
 def _update_prior(prior: Array, counts: Array, directed: bool, rng: Generator) -> Array:
     filled = counts.any(axis=-1)
     blocks = counts[filled if directed else np.triu(filled)]
-    return _walk(prior, lambda p: (betaln(*(blocks + p).T) - betaln(*p)).sum(), rng)
+    tallies = np.column_stack([blocks, blocks.sum(axis=1)]).T
+    # Most blocks share their counts with others, so each count is priced once.
+    distinct = [np.unique_counts(tally) for tally in tallies]
+
+    def log_evidence(prior: Array) -> float:
+        absent, present, cells = (
+            repeats @ (gammaln(values + start) - gammaln(start))
+            for (values, repeats), start in zip(distinct, [*prior, prior.sum()])
+        )
+        return absent + present - cells
+
+    return _walk(prior, log_evidence, rng)
+
+
+def _log_rising(prior: Array, most: int) -> Array:
+    """(3, most + 1): log Gamma(x + n) - log Gamma(x), where x is each of the prior's counts and their sum."""
+    table = np.zeros((3, most + 1))
+    np.cumsum(np.log(np.arange(most) + np.append(prior, prior.sum())[:, None]), axis=1, out=table[:, 1:])
+    return table
 
 
 def _update_concentration(alpha: float, classes: int, nodes: int, rng: Generator) -> float:
@@ -79,6 +97,7 @@ def _update_concentration(alpha: float, classes: int, nodes: int, rng: Generator
 class BlockFit:
     graph: Graph
     matrix: Array  # (R, N, N): posterior mean link probabilities
+    first_matrix: Array  # the same from the first chain alone
     classes: Array  # each node's main class in the first chain's last draw
 
     probabilistic = True
@@ -113,7 +132,7 @@ class _BlockModel:
         runs = parallel_map(
             self._run, [(train, np.random.default_rng([seed, chain])) for chain in range(self.chains)]
         )
-        return BlockFit(train, np.mean([matrix for matrix, _ in runs], axis=0), runs[0][1])
+        return BlockFit(train, np.mean([matrix for matrix, _ in runs], axis=0), *runs[0])
 
 
 @dataclass(frozen=True)
@@ -132,12 +151,9 @@ class IRM(_BlockModel):
         room = min(nodes, MAX_CLASSES)
         labels, (alpha, *start) = rng.permutation(nodes) % room, self.fixed or IRM_START
         counts = block_counts(cells, outcomes, labels[cells[:, 1:]], len(matrix), room, directed)
-        prior = np.array(start, dtype=float)
+        prior, most_cells = np.array(start, dtype=float), nodes**2 // (2 - directed)
         while True:
-            log_gamma = gammaln(
-                np.arange(nodes**2 // (2 - directed) + 1) + np.append(prior, prior.sum())[:, None]
-            )
-            irm_sweep(matrix, labels, counts, log_gamma, alpha, directed, rng)
+            irm_sweep(matrix, labels, counts, _log_rising(prior, most_cells), alpha, directed, rng)
             used = np.unique(labels)
             blocks = counts[:, used[:, None], used]
             if self.fixed is None:
