@@ -1,14 +1,14 @@
 """Spreading work over threads, processes or a cluster."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import partial
 from importlib import import_module
 from typing import Any, Literal, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend, ThreadingBackend, get_active_backend
 from numba.extending import is_jitted
 
@@ -46,6 +46,15 @@ def parallel_map(
     if is_jitted(function):  # a kernel would be pickled by value, and compiled again by every worker
         call = partial(_call_by_name, call.__module__, call.__name__)
     return Parallel(jobs, max_nbytes=None, batch_size=1, prefer=where)(delayed(call)(*task) for task in tasks)
+
+
+def in_processes(
+    function: Callable[..., Result], tasks: list[tuple[Any, ...]], most: int
+) -> Iterator[Result]:
+    """As `parallel_map`, on at most so many processes, and giving each result as soon as its turn has come."""
+    jobs = max(min(most, len(tasks), effective_n_jobs(-1)), 1)
+    pool = Parallel(jobs, max_nbytes=None, batch_size=1, return_as="generator")
+    return pool(delayed(function)(*task) for task in tasks)
 
 
 def stop_if_interrupted() -> None:

@@ -1,6 +1,8 @@
 """A predictor that treats the relations of a graph as unrelated graphs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,20 +34,22 @@ class _Deferred:
     seed: int
 
     def score(self, pairs: Pairs) -> Array:
-        cells = self.train.cells(pairs)
-        scores = np.empty(len(cells))
-        masks = [cells[:, 0] == relation for relation in range(len(self.train.relations))]
-        work = [
-            (self.predictor, with_relations(self.train, relation, relation + 1), cells[mask], self.seed)
-            for relation, mask in enumerate(masks)
-        ]
-        for mask, values in zip(masks, parallel_map(_fit_and_score, work, where="processes")):
-            scores[mask] = values
-        return scores
+        score = partial(_fit_and_score, self.predictor, self.seed)
+        return by_relation(score, self.train, self.train.cells(pairs))
 
 
-def _fit_and_score(predictor: Predictor, graph: Graph, cells: Array, seed: int) -> Array:
+def _fit_and_score(predictor: Predictor, seed: int, graph: Graph, cells: Array) -> Array:
     return predictor.fit(graph, seed).score(graph.named(cells[:, 1], cells[:, 2]).to_numpy(dtype=object))
+
+
+def by_relation(score: Callable[[Graph, Array], Array], train: Graph, cells: Array) -> Array:
+    """`score(graph, cells)` on the graph of each relation alone. It gives a value, or a row, for each cell."""
+    rows = [np.flatnonzero(cells[:, 0] == relation) for relation in range(len(train.relations))]
+    work = [
+        (with_relations(train, relation, relation + 1), cells[own] - [relation, 0, 0])
+        for relation, own in enumerate(rows)
+    ]
+    return np.concatenate(parallel_map(score, work, where="processes"))[np.argsort(np.concatenate(rows))]
 
 
 def with_relations(graph: Any, start: int, stop: int) -> Any:

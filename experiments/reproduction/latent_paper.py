@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import auc, precision_recall_curve
 
 import lfm
 from experiments.baselines.blockmodels import IRM, MMSB
@@ -14,6 +15,7 @@ from experiments.loading import load
 from experiments.plots import plot_beside, plot_matrices
 from experiments.predictors.each_relation import EachRelation, with_relations
 from experiments.predictors.latent import LatentFeatures
+from experiments.reproduction.restarts import Restarts
 from experiments.reproduction.spec import Result, Spec
 from experiments.reproduction.study import Study, by_model
 from experiments.splits.dataset import Dataset
@@ -46,9 +48,10 @@ def _attribute_covariates(data: Dataset, components: int) -> dict[str, Any]:
     return {name: pd.DataFrame(values, data.nodes, data.nodes) for name, values in layers.items()}
 
 
-def paper_methods(study: Study, name: str, restarts: int) -> dict[str, Any]:
-    """The paper's four rows, each averaging the link probabilities of that many independent chains."""
+def paper_methods(study: Study, name: str) -> dict[str, Any]:
+    """The paper's four rows, each averaging the link probabilities of independent chains."""
     settings = study.settings("lfm-table")
+    restarts = settings["restarts"]
     covariates = _attribute_covariates(study.load(name), settings["components"]) if name == "nations" else {}
     model = lfm.LatentFeatureModel(weights=lfm.GaussianWeights(), pair_covariates=covariates)
     kept = settings["iterations"] - settings["dropped"]
@@ -70,7 +73,9 @@ def paper_methods(study: Study, name: str, restarts: int) -> dict[str, Any]:
 def methods(study: Study, name: str, single: bool = False) -> dict[str, Any]:
     settings = study.settings("lfm-table")
     default = LatentFeatures(**settings["default_single" if single else "default"])
-    return paper_methods(study, name, settings["restarts"]) | {DEFAULT: default} | study.extra
+    papers = {label: Restarts(model, single) for label, model in paper_methods(study, name).items()}
+    others = {DEFAULT: default} | study.extra
+    return papers | {label: EachRelation(model) if single else model for label, model in others.items()}
 
 
 def _with_spread(rows: pd.DataFrame, metric: str = "auroc") -> pd.Series:
@@ -85,13 +90,13 @@ def _auc_runs(study: Study, spec: Spec, pooled: bool) -> pd.DataFrame:
     parts = []
     for column, (title, name, split, view) in enumerate(spec.settings["columns"]):
         single = view == "single"
-        models = methods(study, name, single) if pooled else paper_methods(study, name, restarts=1)
-        # The cache tells runs apart by their labels.
-        variant = (" (single)" if single else "") + ("" if pooled else " (one restart)")
+        variant = " (single)" if single else ""  # the cache tells runs apart by their labels
         models = {
-            label + variant: EachRelation(model) if single else model for label, model in models.items()
+            label + variant: model
+            for label, model in methods(study, name, single).items()
+            if pooled or isinstance(model, Restarts)
         }
-        table = study.table(static_tasks(study, name, split), models)
+        table = study.table(static_tasks(study, name, split), models, first_restart=not pooled)
         table = table.assign(model=table["model"].str.removesuffix(variant))[table["view"] == view]
         published = [spec.published.get(model, [np.nan] * 5)[column] for model in table["model"]]
         parts.append(table.assign(column=title, published=published))
@@ -115,18 +120,34 @@ def auc_table(study: Study, spec: Spec) -> Result:
     return Result(spec, tables, data={"runs": pooled, "one-restart": alone})
 
 
+def _trapezoid_area(study: Study, label: str, model: Any, tasks: list[Task]) -> float:
+    """Under the precision-recall curve, as Zhou reports it; the mean over the splits."""
+    areas = []
+    for index, task in enumerate(tasks):
+        scores = study.scores(label, model, task, study.seed + index).values
+        precision, recall, _ = precision_recall_curve(task.labels, scores, sample_weight=task.weights)
+        areas.append(auc(recall, precision))
+    return float(np.mean(areas))
+
+
 def other_protocols(study: Study, spec: Spec) -> Result:
     parts = []
     for name, split in spec.settings["protocols"]:
         models = {label: model for label, model in methods(study, name).items() if label != "LFRM, IRM start"}
-        table = study.table(static_tasks(study, name, split), models)
-        parts.append(table[table["view"] == "global"].assign(graph=name, split=split))
+        tasks = static_tasks(study, name, split)
+        table = study.table(tasks, models).query("view == 'global'")
+        areas = [_trapezoid_area(study, label, models[label], tasks) for label in table["model"]]
+        parts.append(table.assign(graph=name, split=split, trapezoid_area=areas))
     data = pd.concat(parts, ignore_index=True)
     shown = data[["graph", "split", "model"]].assign(
-        **{"ROC AUC": _with_spread(data), "average precision": _with_spread(data, "average_precision")}
+        **{
+            "ROC AUC": _with_spread(data),
+            "average precision": _with_spread(data, "average_precision"),
+            "trapezoid area": data["trapezoid_area"],
+        }
     )
     references = pd.DataFrame(
-        spec.published["rows"], columns=["graph and split", "method", "ROC AUC", "average precision"]
+        spec.published["rows"], columns=["graph and split", "method", "ROC AUC", "trapezoid area"]
     )
     return Result(spec, {"Ours": shown, "Published": references}, data={"runs": data})
 
@@ -169,7 +190,7 @@ def figure_1(study: Study, spec: Spec) -> Result:
 
 
 def figure_2(study: Study, spec: Spec) -> Result:
-    task, models = static_tasks(study, "nips234", "pairs")[0], methods(study, "nips234")
+    task, models = static_tasks(study, "nips234", "pairs")[0], paper_methods(study, "nips234")
     lfrm, irm, mmsb = (
         models[label].fit(task.train, study.seed) for label in ("LFRM, IRM start", "IRM", "MMSB")
     )

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,18 @@ from experiments.evaluation import run, tabulate
 from experiments.loading import load
 from experiments.predictors.each_relation import EachRelation
 from experiments.predictors.registry import as_predictor
+from experiments.reproduction.restarts import Restarts
 from experiments.reproduction.spec import Spec, load_specs
 from experiments.splits.dataset import Dataset
-from experiments.splits.metrics import Scores, measure
+from experiments.splits.metrics import Measured, Scores, measure
 from experiments.splits.task import Task
 from linkprob.errors import log
 from linkprob.io.output import atomic, make_folder
 from linkprob.metrics import DEFAULT_K
+from linkprob.parallel import in_processes
 from linkprob.sources import digest, project_digest
+
+RUNS_AT_ONCE = 2  # each spreads over all cores, and one's serial parts overlap with the other's
 
 
 def graph_label(name: str) -> str:
@@ -41,6 +45,28 @@ def by_model(runs: pd.DataFrame, across: str, cells: Iterable[str]) -> pd.DataFr
         .fillna("")
         .reset_index()
     )
+
+
+class Job(NamedTuple):
+    """One model on one split."""
+
+    label: str
+    model: Any
+    task: Task
+    seed: int
+
+    @property
+    def given(self) -> Any:
+        return self.model.model if isinstance(self.model, EachRelation) else self.model
+
+    @property
+    def uses_processes(self) -> bool:
+        return self.model.single if isinstance(self.model, Restarts) else isinstance(self.model, EachRelation)
+
+    def run(self) -> Scores:
+        if isinstance(self.model, Restarts):
+            return self.model.run(self.task, self.seed)
+        return run(as_predictor(self.model), self.task, self.seed)
 
 
 @dataclass
@@ -69,36 +95,60 @@ class Study:
 
     def scores(self, label: str, model: Any, task: Task, seed: int) -> Scores:
         """From the cache if this model has finished on this split before."""
-        given = model.model if isinstance(model, EachRelation) else model
-        name = given if isinstance(given, str) else ""
-        if not name and any(given is own for own in self.extra.values()):  # an object's code has no key
-            return self.once(f"{label} {id(task)}", lambda: run(as_predictor(model), task, seed))
-        file = Path(name.rpartition(":")[0])
-        code = file.read_bytes() if file.is_file() else b""
-        settings = [self.settings(spec) for spec in self.specs]
-        identity = [project_digest(), label, name, code, settings, seed]
-        identity += [task.train.fingerprint(), digest([task.cells])]
-        path = (
-            make_folder(self.out / "cache")
-            / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.npz"
-        )
+        job = Job(label, model, task, seed)
+        path = self._path(job)
+        if path is None:
+            return self.once(f"{label} {id(task)}", job.run)
         if not path.exists():
-            log.warning(f"running {label} on {task.train.name}, seed {seed}")
-            scores = run(as_predictor(model), task, seed)
-            with atomic(path) as scratch:
-                np.savez_compressed(
-                    scratch, **{name: value for name, value in vars(scores).items() if value is not None}
-                )
+            _store(path, job, job.run())
         with np.load(path) as stored:
             return Scores(**{name: value if value.ndim else value.item() for name, value in stored.items()})
 
-    def table(self, tasks: list[Task], models: Mapping[str, Any]) -> pd.DataFrame:
+    def table(
+        self, tasks: list[Task], models: Mapping[str, Any], first_restart: bool = False
+    ) -> pd.DataFrame:
         """As `evaluate` gives it."""
-        results = {
-            label: [
-                measure(task, self.scores(label, model, task, self.seed + index), DEFAULT_K)
-                for index, task in enumerate(tasks)
-            ]
+        jobs = [
+            Job(label, model, task, self.seed + index)
             for label, model in models.items()
-        }
+            for index, task in enumerate(tasks)
+        ]
+        self._run_together([job for job in jobs if not self._is_users(job) and not job.uses_processes])
+        results: dict[str, list[dict[str, Measured]]] = {label: [] for label in models}
+        for job in jobs:
+            scores = self.scores(*job)
+            if first_restart:
+                assert scores.first_restart is not None
+                scores = replace(scores, values=scores.first_restart)
+            results[job.label].append(measure(job.task, scores, DEFAULT_K))
         return tabulate(tasks, results, independent=len(tasks) > 1)
+
+    def _run_together(self, jobs: list[Job]) -> None:
+        missing = {path: job for job in jobs if (path := self._path(job)) and not path.exists()}
+        finished = in_processes(Job.run, list(zip(missing.values())), RUNS_AT_ONCE)
+        for scores, (path, job) in zip(finished, missing.items()):
+            _store(path, job, scores)
+
+    def _is_users(self, job: Job) -> bool:
+        return any(job.given is own for own in self.extra.values())
+
+    def _path(self, job: Job) -> Path | None:
+        """Where the run is cached. A user's object is not, as its code has no key."""
+        name = job.given if isinstance(job.given, str) else ""
+        if not name and self._is_users(job):
+            return None
+        file = Path(name.rpartition(":")[0])
+        code = file.read_bytes() if file.is_file() else b""
+        settings = [self.settings(spec) for spec in self.specs]
+        identity = [project_digest(), job.label, name, code, settings, job.seed]
+        identity += [job.task.train.fingerprint(), digest([job.task.cells])]
+        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+        return make_folder(self.out / "cache") / f"{key}.npz"
+
+
+def _store(path: Path, job: Job, scores: Scores) -> None:
+    log.warning(f"ran {job.label} on {job.task.train.name}, seed {job.seed}, in {scores.seconds:.0f} s")
+    with atomic(path) as scratch:
+        np.savez_compressed(
+            scratch, **{name: value for name, value in vars(scores).items() if value is not None}
+        )

@@ -1,11 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import experiments
-from experiments.evaluation import make_tasks
+import lfm
+from experiments.baselines.blockmodels import IRM
+from experiments.evaluation import make_tasks, run
 from experiments.predictors.each_relation import EachRelation
+from experiments.predictors.latent import LatentFeatures
 from experiments.predictors.registry import as_predictor
+from experiments.reproduction.restarts import Restarts
 from experiments.reproduction.runner import BUILDERS
 from experiments.reproduction.spec import load_specs
 from experiments.reproduction.study import Study
@@ -32,9 +38,10 @@ def test_a_quick_reproduction_writes_everything_and_resumes(benchmark_data, tmp_
     assert "'=<b>mine" in (tmp_path / "lfm-table" / "roc-auc.csv").read_text()
     assert r"100\%" in (tmp_path / "lfm-table" / "roc-auc.tex").read_text()
 
+    assert "ran IRM on" in caplog.text
     caplog.clear()
     again = experiments.reproduce("lfm-table", tmp_path, quick=True, models=own)
-    assert "running" not in caplog.text
+    assert "ran " not in caplog.text
     pd.testing.assert_frame_equal(again["lfm-table"].data["runs"], results["lfm-table"].data["runs"])
 
 
@@ -47,6 +54,24 @@ def test_a_reproduction_that_needs_no_data_says_that_it_is_quick(name, tmp_path,
     assert (tmp_path / name / "figure.pdf").exists() and (tmp_path / "report.html").exists()
     table = next(iter(result.tables.values()))
     assert (table["share right"] > 0.8).all() if name == "lfm-figure-1" else table["in the paper"].all()
+
+
+@pytest.mark.parametrize("single", [True, False])
+@pytest.mark.parametrize(
+    "method",
+    [
+        partial(IRM, sweeps=10),
+        partial(LatentFeatures, lfm.LatentFeatureModel(truncation=6), warmup=10, draws=10),
+    ],
+    ids=["IRM", "LFRM"],
+)
+def test_restarts_score_as_fits_of_all_chains_and_of_one(method, single):
+    links = np.random.default_rng(0).random((2, 12, 12)) < 0.3
+    (task,) = make_tasks(experiments.load(links, split="cells"), 1)
+    scores = Restarts(method(chains=3), single).run(task, 5)
+    for chains, values in ((3, scores.values), (1, scores.first_restart)):
+        model = EachRelation(method(chains=chains)) if single else method(chains=chains)
+        np.testing.assert_allclose(values, run(model, task, 5).values)
 
 
 PREDICTOR = """
