@@ -16,7 +16,8 @@ _STRETCH_SHARE = 0.5  # of the sweeps, for each group: a try costs a log-likelih
 class Groups(NamedTuple):
     """By region of W: its weights are N(mean, scale^2), with scale ~ Uniform(floor, limit) and mean ~ N(0, spread^2).
 
-    A limit of 0 leaves the region alone, and a spread of 0 holds its mean.
+    A limit of 0 leaves the region alone, and a spread of 0 holds its mean. The diagonal and the cross weights may
+    instead share one precision.
     """
 
     floors: Array
@@ -24,6 +25,7 @@ class Groups(NamedTuple):
     spreads: Array
     means: Array  # (R, regions)
     scales: Array
+    precision_prior: Array  # the Gamma's shape and rate; zeros if no precision is shared
 
 
 @inner
@@ -31,6 +33,11 @@ def _region(k: int, m: int) -> int:
     if k == 0 or m == 0:
         return _INTERCEPT if k == m else MAIN_EFFECTS
     return DIAGONAL if k == m else CROSS
+
+
+@inner
+def _is_grouped(groups: Groups, region: int) -> bool:
+    return groups.limits[region] > 0 or (region != MAIN_EFFECTS and groups.precision_prior[0] > 0)
 
 
 @called
@@ -75,9 +82,13 @@ def update_groups(state: State, prior: Gaussian, groups: Groups, rng: np.random.
                 groups.scales[r, region] = slice_scale(
                     scale, squares, count, groups.floors[region], groups.limits[region], rng
                 )
+        if groups.precision_prior[0]:
+            shape = groups.precision_prior[0] + (sums[DIAGONAL, 0] + sums[CROSS, 0]) / 2
+            rate = groups.precision_prior[1] + (sums[DIAGONAL, 2] + sums[CROSS, 2]) / 2
+            groups.scales[r, DIAGONAL] = groups.scales[r, CROSS] = np.sqrt(rate / rng.standard_gamma(shape))
         _spread_out(prior, groups, r)
         for k in active:
-            if state.counts[k] == 1 and k and groups.limits[DIAGONAL]:  # no pair shares this feature
+            if state.counts[k] == 1 and k and _is_grouped(groups, DIAGONAL):  # no pair shares this feature
                 state.W[r, k, k] = prior.loc[r, k, k] + prior.scale[r, k, k] * rng.standard_normal()
 
 
@@ -87,11 +98,11 @@ def _spread_out(prior: Gaussian, groups: Groups, r: int) -> None:
     loc, scale = prior.loc[r], prior.scale[r]
     for k in range(1, len(loc)):
         diagonal, row, cross = scale[k, k], scale[k, 1:], groups.scales[r, CROSS]
-        if groups.limits[CROSS]:
+        if _is_grouped(groups, CROSS):
             for m in range(len(row)):
                 row[m] = cross if row[m] > 0 else 0.0
         scale[k, k] = diagonal
-        if groups.limits[DIAGONAL]:
+        if _is_grouped(groups, DIAGONAL):
             loc[k, k], scale[k, k] = groups.means[r, DIAGONAL], groups.scales[r, DIAGONAL]
         if groups.limits[MAIN_EFFECTS]:
             scale[k, 0] = scale[0, k] = groups.scales[r, MAIN_EFFECTS]

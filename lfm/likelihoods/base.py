@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from types import UnionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Updates(ABC):
     pilot_sweeps: int  # that a random start spends under `pilot_prior`
     typical_work: float  # of a sweep, as `work` counts it
     call_work = 0.0  # of a call of `update` beside its sweeps, where that is much
-    group_type: type  # of the groups of weights whose sites `update` can sample
+    group_type: type | UnionType  # of the groups of weights whose sites `update` can sample
 
     @abstractmethod
     def log_likelihoods(self, sites: Sites) -> Array:

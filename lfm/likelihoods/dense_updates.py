@@ -7,13 +7,13 @@ import numpy as np
 from lfm.compiled import dense_features, dense_metropolis, dense_rows
 from lfm.compiled.dense_cells import Cells, gradients, log_likelihoods
 from lfm.compiled.dense_cycle import Plan, cycle
-from lfm.compiled.dense_scales import REGIONS, Groups
+from lfm.compiled.dense_scales import CROSS, DIAGONAL, REGIONS, Groups
 from lfm.compiled.dense_state import Gaussian, State
 from lfm.compiled.feature_law import FeatureLaw
 from lfm.likelihoods import dense_layout
 from lfm.likelihoods.base import Setting, Updates
 from lfm.likelihoods.tables import Tabulation
-from lfm.priors.base import Generator, ScaleGroup
+from lfm.priors.base import DenseGroup, Generator, PrecisionGroup
 from lfm.priors.elementwise import Elementwise, Fixed, Gamma, Normal, Other, as_other
 from lfm.sites import Chain, Sites, Stats
 from linkprob.compiled import Array
@@ -35,7 +35,7 @@ TABLE_SLOWNESS = 4  # of a cell, beside the logit link
 
 class DenseUpdates(Updates):
     pilot_sweeps = 150
-    group_type = ScaleGroup
+    group_type = DenseGroup
 
     def __init__(self, space: PairSpace, tabulation: Tabulation, setting: Setting) -> None:
         self.terms, self.term_priors, self.tabulation = setting.terms, setting.term_priors, tabulation
@@ -159,7 +159,7 @@ class DenseUpdates(Updates):
         chain: Chain,
         law: FeatureLaw | None,
         prior: Elementwise,
-        groups: list[ScaleGroup],
+        groups: list[DenseGroup],
         rng: Generator,
     ) -> Stats:
         sites, state = chain.sites, self._state(chain.sites)
@@ -230,9 +230,14 @@ class DenseUpdates(Updates):
         )
 
 
-def _packed_groups(groups: list[ScaleGroup], sites: Sites) -> Groups:
-    packed = Groups(*np.zeros((3, len(REGIONS))), *np.zeros((2, len(sites["W"]), len(REGIONS))))
+def _packed_groups(groups: list[DenseGroup], sites: Sites) -> Groups:
+    by_region, by_relation = np.zeros((3, len(REGIONS))), np.zeros((2, len(sites["W"]), len(REGIONS)))
+    packed = Groups._make([*by_region, *by_relation, np.zeros(2)])
     for group in groups:
+        if isinstance(group, PrecisionGroup):
+            packed.precision_prior[:] = group.shape, group.rate
+            packed.scales[:, DIAGONAL] = packed.scales[:, CROSS] = sites[group.site] ** -0.5
+            continue
         packed.limits[group.region], packed.spreads[group.region] = group.limit, group.spread
         packed.floors[group.region] = group.floor
         packed.scales[:, group.region] = sites[group.scale_site]
@@ -241,8 +246,13 @@ def _packed_groups(groups: list[ScaleGroup], sites: Sites) -> Groups:
     return packed
 
 
-def _group_sites(groups: list[ScaleGroup], packed: Groups) -> Sites:
-    scales = {group.scale_site: packed.scales[:, group.region].copy() for group in groups}
-    return scales | {
-        group.mean_site: packed.means[:, group.region].copy() for group in groups if group.mean_site
-    }
+def _group_sites(groups: list[DenseGroup], packed: Groups) -> Sites:
+    sites: Sites = {}
+    for group in groups:
+        if isinstance(group, PrecisionGroup):
+            sites[group.site] = packed.scales[:, CROSS] ** -2
+            continue
+        sites[group.scale_site] = packed.scales[:, group.region].copy()
+        if group.mean_site:
+            sites[group.mean_site] = packed.means[:, group.region].copy()
+    return sites

@@ -61,6 +61,17 @@ class ScaleGroup(NamedTuple):
     floor: float = 0.0
 
 
+class PrecisionGroup(NamedTuple):
+    """Likewise for all of W as N(0, 1 / precision), with precision ~ Gamma(shape, rate)."""
+
+    site: str
+    shape: float
+    rate: float
+
+
+DenseGroup = ScaleGroup | PrecisionGroup
+
+
 class RateGroup(NamedTuple):
     """Likewise for the sparse link: a region of W whose Gamma weights share a rate, which is Gamma(shape, rate)."""
 

@@ -15,7 +15,7 @@ import torch
 from lfm.compiled.dense_scales import CROSS, DIAGONAL
 from lfm.compiled.sparse_weights import CROSS_RATE, DIAGONAL_RATE
 from lfm.context import Context, per_relation, sample_site
-from lfm.priors.base import RateGroup, ScaleGroup
+from lfm.priors.base import PrecisionGroup, RateGroup, ScaleGroup
 from lfm.priors.elementwise import Gamma, Normal
 from lfm.sites import Sites
 from linkprob.compiled import Array
@@ -70,6 +70,9 @@ class GaussianWeights:
     def elementwise(self, sites: Sites) -> Normal:
         scale = sites["weight_precision"][:, None, None] ** -0.5 if self.scale is None else self.scale
         return Normal(np.zeros(sites["W"].shape), np.ones(sites["W"].shape) * scale, exchangeable=True)
+
+    def groups(self) -> list[PrecisionGroup]:
+        return [PrecisionGroup("weight_precision", *self.precision_prior)] if self.scale is None else []
 
     def update(self, sites: Sites, used: Array, rng: Generator) -> Sites:
         if self.scale is not None:

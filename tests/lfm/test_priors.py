@@ -52,6 +52,8 @@ CASES = {
     "default": (Model(), {}),
     "default, directed": (Model(), {"directed": True, "relations": 2}),
     "gaussian, probit": (Model(weights=lfm.GaussianWeights(), link="probit"), {"directed": True}),
+    "gaussian with main effects": (Model(weights=lfm.GaussianWeights(), main_effects=True), {"relations": 2}),
+    "gaussian, diagonal": (Model(weights=lfm.GaussianWeights(), diagonal=True), {}),
     "beta-bernoulli, diagonal": (Model(features=lfm.BetaBernoulli(), diagonal=True), {}),
     "horseshoe": (Model(weights=lfm.HorseshoeWeights()), {}),
     "horseshoe, directed": (
