@@ -10,7 +10,7 @@ import numpy as np
 
 from lfm.compiled.dense_state import State, in_use
 from lfm.compiled.likelihood_table import Table, log_probability, slope
-from lfm.compiled.numerics import LANES, add_lanes, exp, feature_lists
+from lfm.compiled.numerics import LANES, aligned_zeros, as_int, exp, feature_lists, sum_rows, sum_stretches
 from linkprob.compiled import Array, called, kernel, shared, vectorised
 
 _BLOCK = 512  # cells multiplied before a logarithm is taken: each factor is at most 2
@@ -32,6 +32,10 @@ class Cells(NamedTuple):
 class Scratch(NamedTuple):
     starts: Array  # of each node's features
     features: Array
+    source_starts: Array  # of each feature's sources
+    source_cells: Array  # the first cell of each of those
+    target_starts: Array  # likewise of its targets
+    targets: Array  # counted from the first target
     W: Array  # (K, padded K), transposed
     by_feature: Array  # (K, padded targets)
     by_target: Array  # (targets, padded K)
@@ -44,14 +48,24 @@ def new_scratch(cells: Cells, Z: Array, dtype: type) -> Scratch:
     nodes, K = Z.shape
     targets = nodes - cells.first_target
     starts, features = feature_lists(Z)
+    first_source = as_int(cells.symmetric)  # below the diagonal, node 0 has no cells
+    source_starts, source_cells = feature_lists(Z[first_source : len(cells.row_starts) - 1].T)
+    for place in range(len(source_cells)):
+        source_cells[place] = cells.row_starts[first_source + source_cells[place]]
+    target_starts, holding_targets = feature_lists(Z[cells.first_target :].T)
+    padded_K, padded_targets = -(-K // LANES) * LANES, -(-targets // LANES) * LANES
     return Scratch(
         starts=starts,
         features=features,
-        W=np.zeros((K, -(-K // LANES) * LANES), dtype),
-        by_feature=np.zeros((K, -(-targets // LANES) * LANES), dtype),
-        by_target=np.zeros((targets, -(-K // LANES) * LANES), dtype),
+        source_starts=source_starts,
+        source_cells=source_cells,
+        target_starts=target_starts,
+        targets=holding_targets,
+        W=aligned_zeros(K * padded_K, dtype).reshape(K, padded_K),
+        by_feature=aligned_zeros(K * padded_targets, dtype).reshape(K, padded_targets),
+        by_target=aligned_zeros(targets * padded_K, dtype).reshape(targets, padded_K),
         senders=np.zeros(nodes, dtype),
-        cells=np.zeros(cells.row_starts[-1], dtype),
+        cells=aligned_zeros(cells.row_starts[-1], dtype),
     )
 
 
@@ -61,11 +75,9 @@ def fill_predictors(cells: Cells, scratch: Scratch, W: Array, coefficients: Arra
     for k in range(K):
         for m in range(K):
             scratch.W[m, k] = W[k, m]
-    scratch.by_target[:] = 0
     for j in range(len(scratch.by_target)):
         node = cells.first_target + j
-        for place in range(starts[node], starts[node + 1]):
-            add_lanes(scratch.by_target[j], scratch.W[scratch.features[place]])
+        sum_rows(scratch.by_target[j], scratch.W, scratch.features[starts[node] : starts[node + 1]])
     for k in range(K):
         for j in range(len(scratch.by_target)):
             scratch.by_feature[k, j] = scratch.by_target[j, k]
@@ -75,13 +87,12 @@ def fill_predictors(cells: Cells, scratch: Scratch, W: Array, coefficients: Arra
             scratch.senders[row] += value * coefficients[column]
         else:  # a receiver's effect goes with the feature that every sender has
             scratch.by_feature[0, row - nodes - cells.first_target] += value * coefficients[column]
-    scratch.cells[:] = 0
     for i in range(len(cells.row_starts) - 1):
         row = scratch.cells[cells.row_starts[i] : cells.row_starts[i + 1]]
+        sum_rows(row, scratch.by_feature, scratch.features[starts[i] : starts[i + 1]])
         if len(cells.design_rows):
-            row[:] = scratch.senders[i]
-        for place in range(starts[i], starts[i + 1]):
-            add_lanes(row, scratch.by_feature[scratch.features[place]])
+            for j in range(len(row)):
+                row[j] += scratch.senders[i]
     for q in range(len(cells.pair_covariates)):
         values, coefficient = cells.pair_covariates[q], coefficients[q - len(cells.pair_covariates)]
         for cell in range(len(values)):
@@ -169,24 +180,25 @@ def pull_back(cells: Cells, scratch: Scratch, squared: bool, by_coefficient: Arr
 
     The sums for the weights are left in `scratch.W`, transposed.
     """
-    nodes, K, starts = len(scratch.senders), len(scratch.W), scratch.starts
-    scratch.by_feature[:], scratch.W[:], by_coefficient[:] = 0, 0, 0
-    for i in range(len(cells.row_starts) - 1):
-        row = scratch.cells[cells.row_starts[i] : cells.row_starts[i + 1]]
-        for place in range(starts[i], starts[i + 1]):
-            add_lanes(scratch.by_feature[scratch.features[place], : len(row)], row)
-        if len(cells.design_rows):
-            total = np.float32(0)
-            for j in range(len(row)):
-                total += row[j]
-            scratch.senders[i] = total
+    nodes, K = len(scratch.senders), len(scratch.W)
+    by_coefficient[:] = 0
     for k in range(K):
+        first, last = scratch.source_starts[k], scratch.source_starts[k + 1]
+        for start in range(0, scratch.by_feature.shape[1], LANES):
+            if cells.symmetric:  # the rows of the nodes up to this target end before it
+                while first < last and scratch.source_cells[first] < cells.row_starts[start + 1]:
+                    first += 1
+            sum_stretches(scratch.by_feature[k], start, scratch.cells, scratch.source_cells[first:last])
         for j in range(len(scratch.by_target)):
             scratch.by_target[j, k] = scratch.by_feature[k, j]
-    for j in range(len(scratch.by_target)):
-        node = cells.first_target + j
-        for place in range(starts[node], starts[node + 1]):
-            add_lanes(scratch.W[scratch.features[place]], scratch.by_target[j])
+    for k in range(K):
+        holders = scratch.targets[scratch.target_starts[k] : scratch.target_starts[k + 1]]
+        sum_rows(scratch.W[k], scratch.by_target, holders)
+    for i in range(len(cells.row_starts) - 1 if len(cells.design_rows) else 0):
+        row, total = scratch.cells[cells.row_starts[i] : cells.row_starts[i + 1]], np.float32(0)
+        for j in range(len(row)):
+            total += row[j]
+        scratch.senders[i] = total
     for row, column, value in zip(cells.design_rows, cells.design_columns, cells.design_values):
         total = (
             scratch.senders[row] if row < nodes else scratch.by_feature[0, row - nodes - cells.first_target]

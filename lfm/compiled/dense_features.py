@@ -17,21 +17,20 @@ from lfm.compiled.dense_rows import (
 from lfm.compiled.dense_state import Gaussian, State, redraw_feature
 from lfm.compiled.feature_law import LAZINESS, FeatureLaw, entry_log_odds
 from lfm.compiled.numerics import as_int
-from linkprob.compiled import Array, called, inner, kernel
+from linkprob.compiled import Array, inner, kernel, shared
 
 BIRTH_EFFORT = 2.0  # an empty feature is offered to a node at this many times its prior odds
 
 
-@called
-def _birth_hazards(law: FeatureLaw) -> Array:
-    hazards = np.zeros(len(law.tables))
+@inner
+def _fill_birth_hazards(law: FeatureLaw, hazards: Array) -> None:
     for k in range(len(hazards)):
+        hazards[k] = 0
         for i in range(len(law.log_odds)):
             hazards[k] += BIRTH_EFFORT * np.exp(min(entry_log_odds(law, i, k, 0), 5.0)) / len(law.log_odds)
-    return hazards
 
 
-@called
+@shared
 def update_rows(
     cells: Cells,
     rows: Rows,
@@ -48,8 +47,8 @@ def update_rows(
     Most columns are empty, so those are tried only now and then, and the ratio allows for that.
     """
     prepare(cells, rows, state, work)
-    hazards = _birth_hazards(law)
-    Z, flips, trades = state.Z, 0, 0
+    Z, hazards, flips, trades = state.Z, work.birth_hazards, 0, 0
+    _fill_birth_hazards(law, hazards)
     until_birth = rng.standard_exponential()
     for i in nodes:
         by_odds = load_row(cells, rows, state, work, i)

@@ -12,7 +12,7 @@ import numpy as np
 from lfm.compiled.dense_cells import Cells
 from lfm.compiled.dense_state import State
 from lfm.compiled.likelihood_table import Table, log_probability
-from lfm.compiled.numerics import LANES, add_lanes, add_to, as_int, exp
+from lfm.compiled.numerics import LANES, add_to, aligned_zeros, as_int, exp, sum_stretches
 from linkprob.compiled import Array, inner, shared, vectorised
 
 _BLOCK = 512  # cells multiplied before a logarithm is taken
@@ -47,24 +47,30 @@ class Work(NamedTuple):
     column: Array
     active: Array
     values: Array
+    firsts: Array  # where the loaded row starts in `effects`, for each feature that its node has
+    birth_hazards: Array  # (K - 1,)
 
 
 def new_work(rows: Rows, state: State) -> Work:
     (nodes, K), places = state.Z.shape, rows.spans[-1, 1]
+    by_place = aligned_zeros.py_func((3 * K + 3) * places, float).reshape(-1, places)
+    by_place[-1] = 1
     return Work(
         W=np.empty((len(rows.sides), K, K)),
         node_effects=np.zeros((len(state.W), 2, nodes)),
-        effects=np.zeros((K, places)),
-        factors=np.empty((2, K, places)),
+        effects=by_place[:K],
+        factors=by_place[K : 3 * K].reshape(2, K, places),
         extent=np.zeros(1),
         held=np.empty((nodes, K), np.uint16),
         num_held=np.zeros(nodes, np.int64),
-        predictor=np.empty(places),
-        odds=np.empty(places),
-        ones=np.ones(places),
+        predictor=by_place[-3],
+        odds=by_place[-2],
+        ones=by_place[-1],
         column=np.empty(K),
         active=np.empty(K, np.uint16),
         values=np.empty(K),
+        firsts=np.empty(K, np.int64),
+        birth_hazards=np.empty(K - 1),
     )
 
 
@@ -170,14 +176,15 @@ def load_row(cells: Cells, rows: Rows, state: State, work: Work, i: int) -> bool
     """Fill node i's predictors and odds; return whether the odds may be used."""
     first, last = rows.spans[i, 0], rows.spans[i, 1]
     predictor, unsafe = work.predictor[first:last], 0
-    predictor[:] = 0
+    firsts = work.firsts[: work.num_held[i]]
+    for place in range(len(firsts)):
+        firsts[place] = work.held[i, place] * work.effects.shape[1] + first
+    for start in range(0, len(predictor), LANES):
+        sum_stretches(predictor, start, work.effects, firsts)
     if state.coefficients.shape[1]:
         _add_terms(rows, state, work, i)
         for place in range(len(predictor)):
             unsafe += abs(predictor[place]) > _SAFE
-    for k in range(state.Z.shape[1]):
-        if state.Z[i, k]:
-            add_lanes(predictor, work.effects[k, first:last])
     if unsafe or not cells.logit or not is_safe(work, 0.0):
         return False
     odds, signs = work.odds[first:last], rows.signs[rows.sign_starts[i] :]
@@ -203,7 +210,7 @@ def _add_terms(rows: Rows, state: State, work: Work, i: int) -> None:
         part = work.predictor[rows.sides[side, FIRST_PLACE] :][: rows.sides[side, PARTNERS]]
         own, others = work.node_effects[r, incoming, i], work.node_effects[r, 1 - incoming, first:]
         for j in range(len(part)):
-            part[j] = own + others[j]
+            part[j] += own + others[j]
         for q in range(len(rows.pair_covariates)):
             values, coefficient = (
                 rows.pair_covariates[q],
