@@ -17,7 +17,7 @@ from lfm.compiled.dense_rows import (
 from lfm.compiled.dense_state import Gaussian, State, redraw_feature
 from lfm.compiled.feature_law import LAZINESS, FeatureLaw, entry_log_odds
 from lfm.compiled.numerics import as_int
-from linkprob.compiled import Array, inner, kernel, shared
+from linkprob.compiled import Array, inner, kernel
 
 BIRTH_EFFORT = 2.0  # an empty feature is offered to a node at this many times its prior odds
 
@@ -30,7 +30,8 @@ def _fill_birth_hazards(law: FeatureLaw, hazards: Array) -> None:
             hazards[k] += BIRTH_EFFORT * np.exp(min(entry_log_odds(law, i, k, 0), 5.0)) / len(law.log_odds)
 
 
-@shared
+# Not `shared`: free to reorder sums, the compiler vectorises the short loops here, which slows small graphs.
+@inner
 def update_rows(
     cells: Cells,
     rows: Rows,
