@@ -30,7 +30,7 @@ def _fill_birth_hazards(law: FeatureLaw, hazards: Array) -> None:
             hazards[k] += BIRTH_EFFORT * np.exp(min(entry_log_odds(law, i, k, 0), 5.0)) / len(law.log_odds)
 
 
-# Not `shared`: free to reorder sums, the compiler vectorises the short loops here, which slows small graphs.
+# Not `shared`: compiled with its options, this is slower on small graphs.
 @inner
 def update_rows(
     cells: Cells,

@@ -88,6 +88,7 @@ def aligned_zeros(size: int, dtype: type) -> Array:
 @kernel
 def feature_lists(Z: Array) -> tuple[Array, Array]:
     """Node i has the features `features[starts[i]:starts[i + 1]]`."""
+    # The loop writes every entry and keeps only the ones, which spares a branch and needs one spare place.
     starts, features = np.zeros(len(Z) + 1, np.int64), np.empty(np.count_nonzero(Z) + 1, np.int64)
     count = 0
     for i in range(Z.shape[0]):
