@@ -25,7 +25,6 @@ LEAPS = 12
 TRADE_SHARE = 0.25
 PILOT_SCALE = 0.3
 CELLS_PER_FIRST_ONE, FEWEST_FIRST_ONES, MOST_FIRST_DENSITY = 24, 3, 0.2
-FIRST_SCALES = {"offset_precision": 4.0, "main_effect_scale": 1.01}
 # Operations in one sweep, fitted to timings on graphs of 15 to 234 nodes.
 WORK_PER_SWEEP, WORK_PER_CELL, WORK_PER_CELL_AND_FEATURE = 35_000, 10, 0.4
 WORK_PER_ENTRY, WORK_PER_ENTRY_AND_RELATION, WORK_PER_WEIGHT = 90, 80, 150
@@ -53,9 +52,10 @@ class DenseUpdates(Updates):
         first = {name: np.zeros(sites[name].shape) for name in ("W", *self.terms.dims)}
         if self.terms.intercept:
             first["intercept"] = self.tabulation.first_intercept(sites)
-        return first | {
-            name: np.full(sites[name].shape, value) for name, value in FIRST_SCALES.items() if name in sites
-        }
+        for prior in self.term_priors:
+            for name, value in prior.first_values().items():
+                first[name] = np.full(sites[name].shape, value)
+        return first
 
     def pilot_prior(self, sites: Sites) -> Elementwise:
         return Normal(np.zeros(sites["W"].shape), np.full(sites["W"].shape, PILOT_SCALE), exchangeable=True)

@@ -50,7 +50,7 @@ class Collapsed(NamedTuple):
 class ScaleGroup(NamedTuple):
     """A region of W whose weights are N(mean, scale^2), with scale ~ Uniform(floor, limit) and mean ~ N(0, spread^2).
 
-    A prior that returns these from `groups()` has the named sites updated inside the compiled sweep.
+    A prior that returns these from `groups(context)` has the named sites updated inside the compiled sweep.
     """
 
     region: int

@@ -34,7 +34,7 @@ class Conditional:
 
     def __init__(self, prior: Any, context: Context) -> None:
         self.prior, self.context = prior, context
-        self.groups: list[Any] = prior.groups() if brings(prior, "groups") else []
+        self.groups: list[Any] = prior.groups(context) if brings(prior, "groups") else []
 
     @cached_property
     def has_sites(self) -> bool:

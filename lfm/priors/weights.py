@@ -71,7 +71,7 @@ class GaussianWeights:
         scale = sites["weight_precision"][:, None, None] ** -0.5 if self.scale is None else self.scale
         return Normal(np.zeros(sites["W"].shape), np.ones(sites["W"].shape) * scale, exchangeable=True)
 
-    def groups(self) -> list[PrecisionGroup]:
+    def groups(self, context: Context) -> list[PrecisionGroup]:
         return [PrecisionGroup("weight_precision", *self.precision_prior)] if self.scale is None else []
 
     def update(self, sites: Sites, used: Array, rng: Generator) -> Sites:
@@ -108,7 +108,7 @@ class HierarchicalWeights:
         scale = _by_diagonal(sites["diagonal_scale"], sites["cross_scale"], K)
         return Normal(_by_diagonal(mean, np.zeros(len(mean)), K), scale, exchangeable=True)
 
-    def groups(self) -> list[ScaleGroup]:
+    def groups(self, context: Context) -> list[ScaleGroup]:
         return [
             ScaleGroup(DIAGONAL, "diagonal_scale", self.max_diagonal_scale, "diagonal_mean", self.mean_scale),
             ScaleGroup(CROSS, "cross_scale", self.max_cross_scale),
@@ -189,7 +189,7 @@ class GammaWeights:
         shape = _by_diagonal(ones * self.diagonal_shape, ones * self.cross_shape, K)
         return Gamma(shape, _by_diagonal(sites["diagonal_rate"], sites["cross_rate"], K), exchangeable=True)
 
-    def groups(self) -> list[RateGroup]:
+    def groups(self, context: Context) -> list[RateGroup]:
         return [
             RateGroup(DIAGONAL_RATE, "diagonal_rate", *self.rate_prior),
             RateGroup(CROSS_RATE, "cross_rate", *self.rate_prior),

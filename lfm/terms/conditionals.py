@@ -28,6 +28,10 @@ class TermConditional(Conditional):
         self.per_feature = own[0].dim == "feature"
         super().__init__(prior, context)
 
+    def first_values(self) -> dict[str, float]:
+        """Of those of the prior's own sites that do not start from a draw."""
+        return self.prior.first_values(self.context) if brings(self.prior, "first_values") else {}
+
     def elementwise(self, sites: Sites, name: str) -> Elementwise:
         """The distribution of one of its terms."""
         loc, scale = np.empty((2, *sites[name].shape))

@@ -1,7 +1,7 @@
 """Priors on the terms. Each is a Pyro function of a `Context` that returns a distribution, or the values.
 
 One prior serves all terms of its kind: "intercept", "offsets", "coefficients" or "main_effects". A prior
-with `normal` and `update` samples its own sites exactly.
+with `normal` and `update` samples its own sites exactly. With `first_values`, it says where they start.
 """
 
 from dataclasses import dataclass
@@ -25,7 +25,9 @@ TermOption: TypeAlias = bool | dist.TorchDistribution | TermPrior
 INTERCEPT_SCALE = 5.0
 COEFFICIENT_SCALE = 1.0
 OFFSET_PRECISION = (2.0, 1.0)  # shape and rate of its Gamma prior
-MIN_MAIN_EFFECT_SCALE, MAX_MAIN_EFFECT_SCALE = 1.0, 4.0
+FIRST_OFFSET_PRECISION = 4.0
+MIN_MAIN_EFFECT_SCALE, MAX_MAIN_EFFECT_SCALE = 1.0, 4.0  # with one relation
+JUST_ABOVE = 1.01
 
 
 @dataclass(frozen=True)
@@ -58,27 +60,36 @@ class GaussianOffsets:
     def update(self, sites: Sites, values: Array, rng: Generator) -> Sites:
         return {"offset_precision": draw_precision(values, OFFSET_PRECISION, rng)}
 
+    def first_values(self, context: Context) -> dict[str, float]:
+        return {"offset_precision": FIRST_OFFSET_PRECISION}
+
 
 @dataclass(frozen=True)
 class GaussianMainEffects:
-    """With a scale in each relation that is uniform up to a limit."""
+    """With a scale in each relation that is uniform between two bounds."""
+
+    def bounds(self, context: Context) -> tuple[float, float]:
+        """The relations share one variance. A wide effect in each of many would make a feature too dear to keep."""
+        root = len(context.relations) ** 0.5
+        return MIN_MAIN_EFFECT_SCALE / root, MAX_MAIN_EFFECT_SCALE / root
 
     def __call__(self, context: Context) -> dist.TorchDistribution:
-        scale = per_relation(
-            "main_effect_scale", dist.Uniform(MIN_MAIN_EFFECT_SCALE, MAX_MAIN_EFFECT_SCALE), context
-        )
+        scale = per_relation("main_effect_scale", dist.Uniform(*self.bounds(context)), context)
         return dist.Normal(0.0, scale[..., None])
 
     def normal(self, sites: Sites) -> tuple[Any, Any]:
         return 0.0, sites["main_effect_scale"][:, None]
 
-    def groups(self) -> list[ScaleGroup]:
-        return [
-            ScaleGroup(MAIN_EFFECTS, "main_effect_scale", MAX_MAIN_EFFECT_SCALE, floor=MIN_MAIN_EFFECT_SCALE)
-        ]
+    def groups(self, context: Context) -> list[ScaleGroup]:
+        floor, limit = self.bounds(context)
+        return [ScaleGroup(MAIN_EFFECTS, "main_effect_scale", limit, floor=floor)]
 
     def update(self, sites: Sites, values: Array, rng: Generator) -> Sites:
         return {}  # its site is in a group
+
+    def first_values(self, context: Context) -> dict[str, float]:
+        floor, _ = self.bounds(context)
+        return {"main_effect_scale": JUST_ABOVE * floor}
 
 
 @dataclass(frozen=True)

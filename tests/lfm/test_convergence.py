@@ -115,6 +115,26 @@ def test_main_effects_are_on_unless_the_weights_are_named():
         Model(link="sparse", main_effects=True)
 
 
+@pytest.mark.parametrize("relations", [1, 4])
+def test_the_relations_share_the_main_effects_variance(relations):
+    links = np.random.default_rng(0).random((relations, 6, 6)) < 0.4
+    draws = lfm.fit(links.astype(float), chains=1, warmup=5, draws=20, jobs=1).draws
+    total = draws["main_effect_scale"] * relations**0.5
+    assert total.min() >= 1 and total.max() <= 4 and len(np.unique(total)) > 10
+
+
+@pytest.mark.parametrize(
+    ("option", "site"), [("main_effects", "main_effect_scale"), ("offsets", "offset_precision")]
+)
+def test_a_users_site_starts_in_its_support_though_it_has_a_built_in_name(option, site):
+    def narrow(context):
+        return dist.Normal(0.0, pyro.sample(site, dist.Uniform(0.0, 0.5)))
+
+    target = checked_target(Model(**{option: narrow}), as_graph(FAMILIES))
+    starts = [start_chain(target, np.random.default_rng(seed), "random").sites[site] for seed in range(5)]
+    assert min(starts) > 0 and max(starts) < 0.5 and np.median(starts) < 0.45
+
+
 def test_no_feature_is_read_as_held_by_most_nodes(fit):
     flipped = replace(fit, draws=fit.draws | {"Z": 1 - fit.draws["Z"]})
     assert_allclose(flipped.features().membership, fit.features().membership)
