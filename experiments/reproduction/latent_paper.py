@@ -1,10 +1,10 @@
 """Miller, Griffiths and Jordan (2009): the AUC table and both figures."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import auc, precision_recall_curve
 
 import lfm
@@ -152,13 +152,19 @@ def other_protocols(study: Study, spec: Spec) -> Result:
     return Result(spec, {"Ours": shown, "Published": references}, data={"runs": data})
 
 
-def _commonest_draw(task: Task, planted_Z: Array, run: dict[str, int], seed: int) -> Array:
-    """The Z that the paper's model draws most often. Its columns have no order, so they get the planted ones'."""
-    model = lfm.LatentFeatureModel(weights=lfm.GaussianWeights(), intercept=False)
-    draws = LatentFeatures(model, **run).fit(task.train, seed).pooled.sites["Z"]
-    counts = Counter(tuple(sorted(map(tuple, Z.T[Z.any(axis=0)].tolist()))) for Z in draws)
-    Z = np.array(counts.most_common(1)[0][0]).T
-    return Z[:, np.argsort((Z[:, :, None] == planted_Z[:, None]).sum(axis=0).argmax(axis=1), kind="stable")]
+def nearest_draw(draws: Array, planted_Z: Array) -> tuple[Array, float]:
+    """The draw of Z that differs least from the planted Z, and the share of draws that do not differ.
+
+    A draw's columns have no order, so they are matched to the planted ones. Unused features are left out.
+    """
+    planted_Z = np.pad(planted_Z, [(0, 0), (0, draws.shape[2] - planted_Z.shape[1])])
+    matched = []
+    for Z in draws:
+        differences = (planted_Z[:, :, None] != Z[:, None, :]).sum(axis=0)
+        matched.append(Z[:, linear_sum_assignment(differences)[1]])
+    wrong_entries = (np.array(matched) != planted_Z).sum(axis=(1, 2))
+    nearest = matched[wrong_entries.argmin()]
+    return nearest[:, nearest.any(axis=0)], float(np.mean(wrong_entries == 0))
 
 
 def figure_1(study: Study, spec: Spec) -> Result:
@@ -184,9 +190,15 @@ def figure_1(study: Study, spec: Spec) -> Result:
             f"({letters[0]}) {name}": Z,
             f"({letters[1]}) links; blue is hidden": tasks[0].train.to_array()[0],
         }
-    matrices["(e) inferred"] = _commonest_draw(tasks[0], Z, settings["run"], study.seed)
+    model = lfm.LatentFeatureModel(weights=lfm.GaussianWeights(), intercept=False)
+    draws = LatentFeatures(model, **settings["run"]).fit(tasks[0].train, study.seed).pooled.sites["Z"]
+    matrices["(e) nearest"], share = nearest_draw(draws, Z)
+    tables = {
+        "Held-out accuracy": pd.DataFrame(rows),
+        "Draws of Z": pd.DataFrame({"draws": [len(draws)], "share equal to (c)": [share]}),
+    }
     data = {f"panel-{title[1]}": pd.DataFrame(matrix) for title, matrix in matrices.items()}
-    return Result(spec, {"Held-out accuracy": pd.DataFrame(rows)}, {"figure": plot_beside(matrices)}, data)
+    return Result(spec, tables, {"figure": plot_beside(matrices)}, data)
 
 
 def figure_2(study: Study, spec: Spec) -> Result:

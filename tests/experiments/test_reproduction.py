@@ -8,9 +8,11 @@ import experiments
 import lfm
 from experiments.baselines.blockmodels import IRM
 from experiments.evaluation import make_tasks, run
+from experiments.generators import planted
 from experiments.predictors.each_relation import EachRelation
 from experiments.predictors.latent import LatentFeatures
 from experiments.predictors.registry import as_predictor
+from experiments.reproduction.latent_paper import nearest_draw
 from experiments.reproduction.restarts import Restarts
 from experiments.reproduction.runner import BUILDERS
 from experiments.reproduction.spec import load_specs
@@ -54,6 +56,20 @@ def test_a_reproduction_that_needs_no_data_says_that_it_is_quick(name, tmp_path,
     assert (tmp_path / name / "figure.pdf").exists() and (tmp_path / "report.html").exists()
     table = next(iter(result.tables.values()))
     assert (table["share right"] > 0.8).all() if name == "lfm-figure-1" else table["in the paper"].all()
+
+
+def test_the_nearest_draw_ignores_the_order_of_features_and_unused_ones():
+    Z = planted("features")[0]
+    exact = np.pad(Z, [(0, 0), (0, 2)])
+    union, surplus = exact.copy(), exact.copy()
+    union[:, 2] |= union[:, 1]
+    surplus[0, 3] = 1
+    draws = np.array([union, union, surplus, exact])[:, :, [4, 2, 0, 3, 1]]
+
+    nearest, share = nearest_draw(draws, Z)
+    assert np.array_equal(nearest, Z) and share == 0.25
+    nearest, share = nearest_draw(draws[:3], Z)
+    assert np.array_equal(nearest, surplus[:, :4]) and share == 0
 
 
 @pytest.mark.parametrize("single", [True, False])
