@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import auc, precision_recall_curve
 
 import lfm
@@ -20,6 +19,7 @@ from experiments.reproduction.spec import Result, Spec
 from experiments.reproduction.study import Study, by_model
 from experiments.splits.dataset import Dataset
 from experiments.splits.task import Task
+from lfm.posterior.features import match_columns
 from linkprob.compiled import Array
 
 DEFAULT = "linkprob default"
@@ -158,11 +158,8 @@ def nearest_draw(draws: Array, planted_Z: Array) -> tuple[Array, float]:
     A draw's columns have no order, so they are matched to the planted ones. Unused features are left out.
     """
     planted_Z = np.pad(planted_Z, [(0, 0), (0, draws.shape[2] - planted_Z.shape[1])])
-    matched = []
-    for Z in draws:
-        differences = (planted_Z[:, :, None] != Z[:, None, :]).sum(axis=0)
-        matched.append(Z[:, linear_sum_assignment(differences)[1]])
-    wrong_entries = (np.array(matched) != planted_Z).sum(axis=(1, 2))
+    matched = np.array([Z[:, match_columns(Z, planted_Z)] for Z in draws])
+    wrong_entries = (matched != planted_Z).sum(axis=(1, 2))
     nearest = matched[wrong_entries.argmin()]
     return nearest[:, nearest.any(axis=0)], float(np.mean(wrong_entries == 0))
 

@@ -31,7 +31,7 @@ class Features:
         return pd.DataFrame({"size": self.membership.sum(), "members": members})
 
 
-def _match(Z: Array, reference: Array) -> Array:
+def match_columns(Z: Array, reference: Array) -> Array:
     """The order of Z's columns that is closest to the reference."""
     return linear_sum_assignment(reference.T @ Z.astype(np.float32), maximize=True)[1]
 
@@ -50,7 +50,7 @@ def align(fit: Samples) -> Features:
     likeliest = int(fit.stats["log_lik"].argmax())
     reference = _as_minorities(fit.pooled[likeliest : likeliest + 1])["Z"][0].astype(np.float32)
     for _ in range(3):
-        orders = [_match(Z, reference) for Z in draws["Z"]]
+        orders = [match_columns(Z, reference) for Z in draws["Z"]]
         total = np.zeros(reference.shape, np.float32)
         for Z, order in zip(draws["Z"], orders):
             total += Z[:, order]
